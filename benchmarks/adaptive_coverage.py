@@ -7,9 +7,10 @@ import argparse
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "adaptive"))
-import adaptive_designs as designs
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from timing import exit_with_verdict, expect
+
+from tests.adaptive import designs
 
 DEFAULTS = {
     "best of 20 tied means, n = 500": (designs.tied_means, {}),

@@ -16,7 +16,7 @@ from sklearn import linear_model
 from timing import cpu_time, exit_with_verdict, expect, peak_memory, print_header, print_row
 
 import selinf
-from selinf.problems.design import Design
+from selinf.losses.design import Design
 from selinf.problems.solver import Penalty, solve
 from selinf.simulation import Binomial, Linear, workload
 

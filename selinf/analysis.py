@@ -5,30 +5,37 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from selinf.arrays import Floats, Ints
-from selinf.checks import check_choice, check_count, check_finite, check_flag, check_fraction
-from selinf.data import Data, family_name
-from selinf.draws import Draws
-from selinf.exploration import Exploration, hand_out
-from selinf.inference import infer
-from selinf.information import information_left
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import (
+    check_choice,
+    check_count,
+    check_finite,
+    check_flag,
+    check_fraction,
+)
+from selinf._support.report import Report
+from selinf._support.seeds import entropy_from, stream
+from selinf.inference.fits import infer
+from selinf.inference.model import Model
+from selinf.inference.nulls import draw_under_null
+from selinf.inference.summary import describe_data
 from selinf.inputs.read import read_dataset
-from selinf.model import Model
-from selinf.nulls import draw_under_null
 from selinf.problems.base import Problem
-from selinf.queries import Query
-from selinf.randomizers import (
+from selinf.results.draws import Draws
+from selinf.results.fit import Fit
+from selinf.selection.data import Data, family_name
+from selinf.selection.exploration import Exploration, hand_out
+from selinf.selection.information import information_left
+from selinf.selection.queries import Query
+from selinf.selection.randomizers import (
     Randomizer,
     Request,
     ResponseNoise,
     RowSplit,
     choose_randomizer,
 )
-from selinf.report import Report
-from selinf.results import Fit
-from selinf.seeds import entropy_from, stream
-from selinf.summary import describe_data
-from selinf.targets import read_contrasts
+from selinf.selection.record import Selection
+from selinf.targets.contrasts import read_contrasts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -94,6 +101,7 @@ class Analysis(Report):
         dataset = read_dataset(X, y, data=data, family=name, intercept=intercept, **options)
         self._data = Data(dataset, name, family, check_flag("standardize", standardize), sigma)
         self._entropy = entropy_from(rng)
+        self._selections: list[Selection] = []
         self._queries: list[Query] = []
         self._shown: Ints | None = None  # the features of the latest results
         self._allowed: set[Any] = set()  # questions that results can no longer have influenced
@@ -134,8 +142,8 @@ class Analysis(Report):
             problem, choose_randomizer(randomizer, self._data.family), among, draw, prespecified
         )
         if prespecified:
-            self._allowed.add(_question(query._model))
-        return query
+            self._allowed.add(_question(query.columns))
+        return self._queries[-1]
 
     def explore(
         self, holdout: float = 0.2, *, by: str = "auto", prespecified: bool = False
@@ -159,7 +167,7 @@ class Analysis(Report):
         randomizer = choose_randomizer(
             kinds[check_choice("by", by, kinds)], self._data.family, holdout
         )
-        return hand_out(self._data, self._ask(None, randomizer, None, None, prespecified)._noise)
+        return hand_out(self._data, self._ask(None, randomizer, None, None, prespecified).noise)
 
     def _ask(
         self,
@@ -168,7 +176,7 @@ class Analysis(Report):
         among: Ints | None,
         draw: Any,
         prespecified: bool,
-    ) -> Query:
+    ) -> Selection:
         if self._shown is not None and not prespecified:
             raise ValueError(
                 "Results have been shown, so a new query could have been chosen by them, which "
@@ -177,13 +185,14 @@ class Analysis(Report):
         data = self._data
         data.check_unchanged()
         among = np.arange(data.loss.size) if among is None else among
-        rng = stream([*self._entropy, *data.seed_words], _QUERY, len(self._queries))
-        query = Query(
+        rng = stream([*self._entropy, *data.seed_words], _QUERY, len(self._selections))
+        query = Selection(
             problem,
             randomizer,
             Request(data, among, getattr(problem, "steps", None), draw, rng, self._entropy),
         )
-        self._queries.append(query)
+        self._selections.append(query)
+        self._queries.append(Query(query))
         return query
 
     def infer(
@@ -235,7 +244,7 @@ class Analysis(Report):
         question = _question(columns, matrix)
         self._check_unseen(question, prespecified)
         setting = Model(
-            self._data, self.queries, columns, target=target, model=model, method=method
+            self._data, list(self._selections), columns, target=target, model=model, method=method
         )
         fit = infer(setting, contrasts, tol, confidence_level, self._seed(rng, _INFER))
         self._record(columns, question)
@@ -284,7 +293,9 @@ class Analysis(Report):
         else:
             columns = self._shown
         question = _question(columns)
-        if not (in_full and any(question == _question(query._model) for query in self._queries)):
+        if not (
+            in_full and any(question == _question(query.columns) for query in self._selections)
+        ):
             self._check_unseen(question, prespecified)
         place = None
         if not in_full:
@@ -297,7 +308,7 @@ class Analysis(Report):
         model = model or ("selected" if in_full else "saturated")
         setting = Model(
             self._data,
-            self.queries,
+            list(self._selections),
             columns,
             target=target,
             model=model,
@@ -311,9 +322,9 @@ class Analysis(Report):
     def _columns(self, features: Any) -> Ints:
         if features is not None:
             return np.array(self._data.features.usable(features, "features"), dtype=np.int64)
-        for query in reversed(self._queries):
-            if query._stages:
-                return np.array(query._model, dtype=np.int64)
+        for query in reversed(self._selections):
+            if query.stages:
+                return np.array(query.columns, dtype=np.int64)
         raise ValueError("There is nothing to test: call select first, or give features.")
 
     def _check_unseen(self, question: Any, prespecified: bool) -> None:
@@ -335,18 +346,18 @@ class Analysis(Report):
     @property
     def information_left(self) -> float:
         """The share of the information that is sure to be left, whatever was selected."""
-        return information_left(self._data, self._queries)
+        return information_left(self._data, self._selections)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the graph of data, noise, selections and target."""
-        from selinf.plots.flow import plot_flow
+        from selinf.results.plots.flow import plot_flow
 
-        return plot_flow(self, ax)
+        return plot_flow(self._data, self._selections, self._shown, ax)
 
     def _report(self) -> tuple[str, list[str], list[pd.DataFrame]]:
         notes = [
             *self._data.dataset.notes,
-            *(f"{i}. {query}" for i, query in enumerate(self._queries, 1)),
+            *(f"{i}. {query}" for i, query in enumerate(self._selections, 1)),
         ]
         notes.append(
             f"Information left for inference: at least {100 * self.information_left:.3g}%, and "

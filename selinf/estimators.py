@@ -11,14 +11,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from selinf._support.arrays import Bools, Floats
+from selinf._support.errors import PerfectFitError
 from selinf.analysis import Analysis
-from selinf.arrays import Bools, Floats
-from selinf.errors import PerfectFitError
 from selinf.problems.lasso import Lasso
 from selinf.problems.solver import NoMinimumError
-from selinf.randomizers import choose_randomizer
-from selinf.refit import refit
-from selinf.results import Fit
+from selinf.results.fit import Fit
+from selinf.selection.randomizers import choose_randomizer
+from selinf.targets.refit import refit
 
 _SPARSE = ["csc", "csr"]
 _NO_RESULT = "No inference is possible, so result_ is None."
@@ -94,14 +94,14 @@ class _SelectiveLasso(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _store(self, analysis: Analysis, result: Fit | None) -> tuple[Floats, float]:
         """Keep the selection and the result, and return the predictor's slopes and intercept."""
-        query = analysis.queries[0]
+        query = analysis._selections[0]
         loss: Any = analysis._data.loss
-        columns = np.array(query._model, dtype=np.int64)
+        columns = np.array(query.columns, dtype=np.int64)
         try:
             point = refit(loss, columns).point
         except NoMinimumError:
-            point = query._stages[0].point
-        self.result_, self.lam_ = result, query.lam
+            point = query.stages[0].point
+        self.result_, self.lam_ = result, query.outcome.lam
         self.support_ = np.isin(np.arange(loss.size), columns)
         coef = point[: loss.size] / loss.design.scale
         return coef, float(point[loss.size :].sum() - loss.design.center @ coef)

@@ -4,15 +4,15 @@ import inspect
 from dataclasses import fields
 from typing import Any
 
+from selinf._support.checks import suggestion
 from selinf.analysis import Analysis
-from selinf.checks import suggestion
 from selinf.problems.graphical_lasso import GraphicalLasso
 from selinf.problems.group_lasso import GroupLasso
 from selinf.problems.lasso import Lasso
 from selinf.problems.screening import MarginalScreening
 from selinf.problems.stepwise import ForwardStepwise
-from selinf.randomizers import choose_randomizer
-from selinf.results import Fit
+from selinf.results.fit import Fit
+from selinf.selection.randomizers import choose_randomizer
 
 _ANALYSIS = set(inspect.signature(Analysis).parameters) - {"X", "y"}
 _SELECT = {"among", "draw"}

@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import selinf
-from selinf.combinations import markdown_table
+from selinf.selection.combinations import markdown_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]

@@ -41,7 +41,7 @@ def test_a_read_only_install_imports_and_runs(tmp_path):
         (folder / "__pycache__").touch()
     blocked = str(package / "__pycache__")
     code = (
-        "import selinf; from selinf.numerics import normal_edges as edges; selinf.lasso; "
+        "import selinf; from selinf._support.numerics import normal_edges as edges; selinf.lasso; "
         "print(selinf.__file__, edges.stats.cache_path, round(edges(0.0, 50.0)[0], 4))"
     )
     done = python(
@@ -59,7 +59,7 @@ def test_importing_loads_no_heavy_library(tmp_path):
 def test_other_code_still_compiles_beside_ours():
     import numba
 
-    import selinf.compiling  # noqa: F401
+    import selinf._support.compiling  # noqa: F401
 
     generated = eval("lambda x: x + 1", {})  # Such a function has no module.
     assert numba.njit(generated)(1) == 2

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selinf._support.checks import check_fraction
+from selinf._support.seeds import entropy_from, stream
 from selinf.adaptive.describing import describe
 from selinf.adaptive.folds import Split, make_plan, resolve_folds
 from selinf.adaptive.pooling import FoldEstimate, pool
 from selinf.adaptive.result import AdaptiveResult
 from selinf.adaptive.rows import count_rows, row_labels, take_rows
 from selinf.adaptive.runner import FoldError, blaming, check_order, one_per_row, run_folds
-from selinf.checks import check_fraction
-from selinf.seeds import entropy_from, stream
 
 
 def estimate(

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from selinf._support.arrays import Bools, Floats, Ints
+from selinf._support.checks import check_fraction
 from selinf.adaptive.finders import Finder, Found
 from selinf.adaptive.folds import Plan, Split
 from selinf.adaptive.models import Learner, as_mean_model
@@ -17,8 +19,6 @@ from selinf.adaptive.tmle import (
     targeted_effect_scores,
     targeted_removal_scores,
 )
-from selinf.arrays import Bools, Floats, Ints
-from selinf.checks import check_fraction
 
 _MANY_CLIPPED = 0.1
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import listing
 from selinf.adaptive.rows import as_table, column
-from selinf.arrays import Floats, Ints
-from selinf.checks import listing
 from selinf.inputs.factors import as_factor, non_numeric, unbox_numbers
 
 
@@ -30,7 +30,7 @@ class Coding(NamedTuple):
             for level in ([None] if levels is None else levels[0 if self.every_level else 1 :])
         ]
 
-    def read(self, data: Any) -> "Covariates":
+    def read(self, data: Any) -> Covariates:
         """Take the covariates out of new data."""
         table = as_table(data)
         for name, levels in self.levels.items():

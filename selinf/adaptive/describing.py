@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Bools
+from selinf._support.arrays import Bools
 
 _Condition = tuple[int, bool, float]  # a column, whether it is above, and the threshold
 

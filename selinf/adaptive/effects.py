@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 from typing import Any
 
+from selinf._support.checks import check_choice, check_fraction, check_positive
 from selinf.adaptive import causal
 from selinf.adaptive.finders import as_finder
 from selinf.adaptive.pooling import pool
 from selinf.adaptive.result import AdaptiveResult
 from selinf.adaptive.study import read_study
-from selinf.checks import check_choice, check_fraction, check_positive
 
 _RULE_LEAF_SHARE = 0.1
 

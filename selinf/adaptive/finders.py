@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
+from selinf._support.arrays import Bools, Floats
 from selinf.adaptive.covariates import Covariates
 from selinf.adaptive.describing import describe, describe_leaves
 from selinf.adaptive.folds import Split
@@ -15,7 +16,6 @@ from selinf.adaptive.models import FittedModel, Learner, as_learner
 from selinf.adaptive.rows import take_rows
 from selinf.adaptive.runner import FoldError, blaming, check_order, one_per_row
 from selinf.adaptive.study import Study
-from selinf.arrays import Bools, Floats
 from selinf.inputs.tables import is_structured, is_table
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import check_choice, check_count
 from selinf.adaptive.rows import row_labels
-from selinf.arrays import Floats, Ints
-from selinf.checks import check_choice, check_count
 from selinf.inputs.rows import check_enough_rows
 
 SCHEMES = ["forward", "cross", "reuse", "whole"]

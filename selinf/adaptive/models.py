@@ -10,9 +10,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from selinf._support.arrays import Floats, Ints
 from selinf.adaptive.covariates import Coding, Covariates, selects_by_name
 from selinf.adaptive.runner import FoldError, blaming, one_per_row
-from selinf.arrays import Floats, Ints
 
 
 class Learner(NamedTuple):
@@ -29,7 +29,7 @@ class Learner(NamedTuple):
 
     def fit(
         self, covariates: Covariates, rows: Ints, target: Floats, treatment: Floats | None = None
-    ) -> "FittedModel":
+    ) -> FittedModel:
         """Fit a fresh copy to some rows; ``target`` and ``treatment`` hold just those rows."""
         if is_classifier(self.model) and target.min() == target.max():
             raise FoldError(

@@ -13,10 +13,10 @@ _LABEL_WIDTH = 70
 _TITLE_WIDTH = 60
 
 
-def plot_folds(folds: pd.DataFrame, overall: pd.DataFrame, label: str, ax: "Axes | None") -> "Axes":
+def plot_folds(folds: pd.DataFrame, overall: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     """Draw a row for each fold, and below them their average."""
     # Imported here, so that estimating never loads matplotlib.
-    from selinf.plots.canvas import PLAIN, axes_for_rows, mark_null
+    from selinf.results.plots.canvas import PLAIN, axes_for_rows, mark_null
 
     names = [f"fold {name}" for name in folds.index]
     if "learned" in folds:

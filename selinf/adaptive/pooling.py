@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from selinf._support.arrays import Bools, Floats, Ints
+from selinf._support.normal import normal_interval
 from selinf.adaptive.folds import Plan, Split
 from selinf.adaptive.result import AdaptiveResult
 from selinf.adaptive.runner import FoldError
-from selinf.arrays import Bools, Floats, Ints
-from selinf.normal import normal_interval
 
 ROUNDING = 1e-13  # relative differences below this are floating-point error, not variation
 # Below this many rows a fold's variance divides by one fewer. The paper's schemes keep its formula

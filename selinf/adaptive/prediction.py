@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from selinf._support.arrays import Floats
+from selinf._support.checks import check_choice, check_fraction
 from selinf.adaptive.folds import Split
 from selinf.adaptive.models import Learner, as_learner
 from selinf.adaptive.pooling import ROUNDING, FoldEstimate, pool
 from selinf.adaptive.result import AdaptiveResult
 from selinf.adaptive.runner import blaming, one_per_row, run_folds
 from selinf.adaptive.study import Study, read_study
-from selinf.arrays import Floats
-from selinf.checks import check_choice, check_fraction
 
 Loss = Callable[[Floats, Floats], Any]
 

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from joblib import wrap_non_picklable_objects
 
+from selinf._support.normal import normal_interval, normal_log_odds, pvalue_from_log_odds
+from selinf._support.report import Report
+from selinf._support.storage import Stored
 from selinf.adaptive.plots import plot_folds
-from selinf.normal import normal_interval, normal_log_odds, pvalue_from_log_odds
-from selinf.report import Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class AdaptiveResult(Report):
+class AdaptiveResult(Stored, Report):
     """An estimate with its standard error, and the folds that it averages.
 
     Attributes
@@ -97,7 +98,7 @@ class AdaptiveResult(Report):
         low, high = normal_interval(self.estimate, self.std_error, level)
         return float(low), float(high)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each fold's interval, labelled with what it learned, above the overall one.
 
         Parameters
@@ -116,5 +117,6 @@ class AdaptiveResult(Report):
 
     def __getstate__(self) -> dict[str, Any]:
         # What users learn is often a lambda or a closure, which pickle alone cannot store.
-        learned = wrap_non_picklable_objects(self.learned, keep_wrapper=False)
-        return {**vars(self), "learned": learned}
+        state = super().__getstate__()
+        state["fields"]["learned"] = wrap_non_picklable_objects(self.learned, keep_wrapper=False)
+        return state

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing  # Public and documented, despite its name.
 
-from selinf.arrays import Ints
-from selinf.checks import listing, suggestion
+from selinf._support.arrays import Ints
+from selinf._support.checks import listing, suggestion
 from selinf.inputs.columns import as_array
 from selinf.inputs.tables import is_structured, is_table, to_pandas
 

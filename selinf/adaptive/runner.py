@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from selinf._support.arrays import Floats
+from selinf._support.progress import progress_bar
 from selinf.adaptive.folds import Plan, Split
-from selinf.arrays import Floats
-from selinf.progress import progress_bar
-
-T = TypeVar("T")
 
 
 class FoldError(ValueError):
@@ -62,14 +60,14 @@ def check_order(values: Any, sample: Any, what: str) -> None:
             raise FoldError(f"{what} must be in the order of the sample's rows; its index is not.")
 
 
-def run_folds(work: Callable[[Split], T], plan: Plan, n_jobs: int | None) -> list[T]:
+def run_folds[T](work: Callable[[Split], T], plan: Plan, n_jobs: int | None) -> list[T]:
     """Return ``work`` of every fold, in order."""
     jobs = (delayed(_run_fold)(work, split) for split in plan.splits)
     results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     return list(progress_bar("folds", results, total=len(plan.splits)))
 
 
-def _run_fold(work: Callable[[Split], T], split: Split) -> T:
+def _run_fold[T](work: Callable[[Split], T], split: Split) -> T:
     try:
         return work(split)
     except FoldError as error:

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import check_choice, listing
+from selinf._support.seeds import entropy_from, rank_hash, stream
 from selinf.adaptive.covariates import Covariates, make_coding
 from selinf.adaptive.folds import Plan, make_plan, resolve_folds
 from selinf.adaptive.rows import as_table, column, row_labels, take_rows
 from selinf.adaptive.runner import FoldError
-from selinf.arrays import Floats, Ints
-from selinf.checks import check_choice, listing
 from selinf.inputs.binary import encode_binary
 from selinf.inputs.columns import as_numbers, holds_numbers, one_column
 from selinf.inputs.factors import doubtful_labels, unbox_numbers
 from selinf.inputs.rows import usable_rows
-from selinf.seeds import entropy_from, rank_hash, stream
 
 
 class Study(NamedTuple):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 
 
 class _Mixture(BaseEstimator):  # type: ignore[misc]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 
 # Initial predictions keep this far from the ends of the outcome's range, so that logits are finite.
 _MARGIN = 1e-5

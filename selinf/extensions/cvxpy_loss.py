@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 from selinf.extensions.errors import InvalidProblemError
 from selinf.extensions.extras import require
 from selinf.extensions.gradient_loss import GradientLoss

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.problems.families import RowLoss
+from selinf._support.arrays import Floats
+from selinf.losses.families import RowLoss
 
 
 class GradientLoss(RowLoss):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 from selinf.extensions.errors import InvalidProblemError
 from selinf.extensions.gradient_loss import difference_step, spread
-from selinf.problems.families import RowLoss
+from selinf.losses.families import RowLoss
 
 _BISECTIONS = 24
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from selinf._support.arrays import Floats
+from selinf._support.checks import check_count, check_fraction, listing
 from selinf.analysis import Analysis
-from selinf.arrays import Floats
-from selinf.checks import check_count, check_fraction, listing
 from selinf.extensions.errors import InvalidProblemError
 from selinf.extensions.loss_checks import check_row_loss
 from selinf.extensions.regions import broken_bound, point_inside, point_outside
+from selinf.losses.loss import Loss
 from selinf.problems.base import Outcome, Problem, Stage, View
-from selinf.problems.loss import Loss
 from selinf.problems.solver import NoMinimumError
-from selinf.queries import Query, _psi
+from selinf.selection.queries import Query, stage_psi
 
 
 def check_problem(
@@ -68,7 +68,8 @@ def check_problem(
     if analysis._data.family == "custom":
         check_row_loss(loss.family, loss.y)
     query = analysis.select(problem, randomizer, among=among)
-    view, outcome = query._view(), query._outcome
+    selection = analysis._selections[0]
+    view, outcome = selection.view(), selection.outcome
     generator = np.random.default_rng(analysis._seed(None, 0))
     _check_solution(view, outcome, tol)
 
@@ -125,7 +126,7 @@ def _in_domain(loss: Loss, start: Stage, end: Stage) -> Stage:
 def _view_at(view: View, stages: list[Stage]) -> View:
     omega = view.omega.copy()
     for row, stage in zip(omega, stages, strict=True):
-        row[stage.columns] = _psi(view.loss, stage, stage.coef, stage.subgradient)
+        row[stage.columns] = stage_psi(view.loss, stage, stage.coef, stage.subgradient)
     return view._replace(omega=omega)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
+from selinf._support.arrays import Floats, Ints
 from selinf.problems.base import Stage
 
 _BEYOND = 0.02  # how far outside, as a share of the bound

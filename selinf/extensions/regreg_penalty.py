@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.checks import check_positive
+from selinf._support.arrays import Floats
+from selinf._support.checks import check_positive
 from selinf.extensions.extras import require
 from selinf.extensions.regreg_loss import refuse_extra_terms
+from selinf.losses.linear import regression_loss
 from selinf.problems.base import Outcome, View
 from selinf.problems.lasso import Lasso
-from selinf.problems.linear import regression_loss
 from selinf.problems.penalized import solve_penalized
 from selinf.problems.solver import Penalty
 

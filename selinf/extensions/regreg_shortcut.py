@@ -8,7 +8,7 @@ from scipy import sparse
 from selinf.extensions.extras import require
 from selinf.extensions.regreg_loss import RegregLoss
 from selinf.extensions.regreg_penalty import RegregPenalty
-from selinf.results import Fit
+from selinf.results.fit import Fit
 from selinf.shortcuts import _select_and_infer
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from selinf.checks import listing, suggestion
+from selinf._support.checks import listing, suggestion
 from selinf.inputs.columns import NUMBER_KINDS, Column, as_array, one_column, split_columns
 from selinf.inputs.factors import non_numeric, unbox_numbers
 from selinf.inputs.matrices import dense_matrix, sparse_matrix
@@ -27,7 +27,7 @@ class Arguments(NamedTuple):
 
     X: Any  # a matrix; or a frame, if there are factors or a formula to code
     names: list[Hashable]
-    model: "Model | None"
+    model: Model | None
     # Keyed by "y" (or "time" and "event"), "sample_weight" and "offset", where given.
     columns: dict[str, Column]
 

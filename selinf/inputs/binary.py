@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selinf.arrays import Floats
-from selinf.checks import listing
+from selinf._support.arrays import Floats
+from selinf._support.checks import listing
 from selinf.inputs.columns import one_column
 
 # Words whose meaning settles which class is 1, whatever the alphabet or the category order says.

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from selinf.arrays import Floats
-from selinf.checks import listing
+from selinf._support.arrays import Floats
+from selinf._support.checks import listing
 from selinf.inputs.tables import is_structured, is_table, to_pandas
 
 NUMBER_KINDS = "biuf"

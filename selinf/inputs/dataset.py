@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from selinf.arrays import Floats
-from selinf.problems.design import ColumnSummary
+from selinf._support.arrays import Floats
+from selinf.losses.design import ColumnSummary
 
 
 class Dataset(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from selinf.checks import listing
+from selinf._support.checks import listing
 from selinf.inputs.columns import NUMBER_KINDS, Column, as_numbers, holds_numbers
 from selinf.inputs.matrices import dense_matrix
 from selinf.inputs.tables import check_unique

@@ -12,7 +12,7 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor, Term, Token
 
-from selinf.checks import listing, suggestion
+from selinf._support.checks import listing, suggestion
 from selinf.inputs.columns import Column, series_values
 from selinf.inputs.factors import Coded, as_factor, code_frame, non_numeric, with_columns
 from selinf.inputs.matrices import dense_matrix

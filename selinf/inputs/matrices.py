@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from selinf.arrays import Bools, Floats
+from selinf._support.arrays import Bools, Floats
 from selinf.inputs.columns import NUMBER_KINDS
 
 

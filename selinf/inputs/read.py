@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selinf.arrays import Floats
-from selinf.checks import check_choice, check_flag, listing
-from selinf.errors import PerfectFitError
+from selinf._support.arrays import Floats
+from selinf._support.checks import check_choice, check_flag, listing
+from selinf._support.errors import PerfectFitError
 from selinf.inputs.arguments import gather
 from selinf.inputs.columns import Column, as_numbers, holds_numbers
 from selinf.inputs.dataset import Dataset
@@ -16,7 +16,7 @@ from selinf.inputs.matrices import take_rows
 from selinf.inputs.redundancy import describe_redundant, find_column, find_redundant
 from selinf.inputs.response import read_response
 from selinf.inputs.rows import check_enough_rows, is_complete, read_weights, usable_rows
-from selinf.problems.design import ColumnSummary, summarize_columns
+from selinf.losses.design import ColumnSummary, summarize_columns
 
 FAMILIES = ("gaussian", "binomial", "poisson", "cox", "graph", "custom")
 

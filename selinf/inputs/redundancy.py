@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Bools, Floats, Ints
+from selinf._support.arrays import Bools, Floats, Ints
 from selinf.inputs.matrices import dense_matrix, sparse_matrix, to_dense
-from selinf.problems.design import ColumnSummary, summarize_columns
+from selinf.losses.design import ColumnSummary, summarize_columns
 
 _ROUNDING = 1e-14  # a column whose sd is below this share of its mean varies by rounding alone
 _TOLERANCE = 1e-7  # the largest root mean square difference between copies, in their sds

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.checks import listing
+from selinf._support.arrays import Floats
+from selinf._support.checks import listing
 from selinf.inputs.binary import encode_binary
 from selinf.inputs.columns import Column, as_numbers
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selinf.arrays import Bools, Floats, Ints
+from selinf._support.arrays import Bools, Floats, Ints
 from selinf.inputs.columns import Column, as_numbers, holds_numbers
 from selinf.inputs.factors import non_numeric, with_columns
 from selinf.inputs.matrices import dense_matrix

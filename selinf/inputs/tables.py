@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selinf.checks import listing
+from selinf._support.checks import listing
 
 
 def is_table(value: Any) -> bool:

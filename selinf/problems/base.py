@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.problems.features import Features
-from selinf.problems.loss import Loss
+from selinf._support.arrays import Floats, Ints
+from selinf.inputs.features import Features
+from selinf.losses.loss import Loss
 
 
 class View(NamedTuple):

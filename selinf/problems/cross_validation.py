@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.errors import ConvergenceError
-from selinf.problems.linear import LinearLoss
-from selinf.problems.loss import Solution
+from selinf._support.arrays import Floats, Ints
+from selinf._support.errors import ConvergenceError
+from selinf.losses.linear import LinearLoss
+from selinf.losses.loss import Solution
 from selinf.problems.solver import NoMinimumError, Penalty, null_solution, solve
 
 _FOLDS = 5
@@ -112,7 +112,7 @@ def _path(
                 solve(training, penalty, solution, tolerance=1e-4)
                 for training, solution in zip(trainings, solutions, strict=True)
             ]
-        except (NoMinimumError, ConvergenceError):
+        except NoMinimumError, ConvergenceError:
             if not path:
                 raise
             break  # The folds have begun to separate, so lower levels only overfit.

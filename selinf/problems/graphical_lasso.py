@@ -3,10 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from selinf.checks import check_positive
+from selinf._support.checks import check_positive
+from selinf.losses.precision import PrecisionLoss
 from selinf.problems.base import Outcome, View
 from selinf.problems.lasso import Lasso
-from selinf.problems.precision import PrecisionLoss
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from selinf.checks import check_positive, listing
+from selinf._support.checks import check_positive, listing
+from selinf.losses.design import MixedDesign
+from selinf.losses.linear import LinearLoss, regression_loss
 from selinf.problems.base import Outcome, View
-from selinf.problems.design import MixedDesign
 from selinf.problems.levels import check_lam, noise_level
-from selinf.problems.linear import LinearLoss, regression_loss
 from selinf.problems.penalized import kept_columns, solve_penalized
 from selinf.problems.solver import Penalty
 

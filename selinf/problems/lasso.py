@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from selinf.checks import as_floats, check_flag, check_positive
+from selinf._support.checks import as_floats, check_flag, check_positive
 from selinf.problems.base import Outcome, View
 from selinf.problems.levels import check_lam, noise_level
 from selinf.problems.penalized import kept_columns, solve_penalized

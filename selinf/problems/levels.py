@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from selinf.arrays import Floats
-from selinf.checks import check_positive
+from selinf._support.arrays import Floats
+from selinf._support.checks import check_positive
 
 CROSS_VALIDATED = ("cv", "cv_1se")
 

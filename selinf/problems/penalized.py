@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
+from selinf.losses.linear import LinearLoss
+from selinf.losses.loss import Solution
 from selinf.problems.base import Stage, View
 from selinf.problems.cross_validation import cross_validate
 from selinf.problems.levels import CROSS_VALIDATED
-from selinf.problems.linear import LinearLoss
-from selinf.problems.loss import Solution
 from selinf.problems.solver import NoMinimumError, Penalty, solve
 
 

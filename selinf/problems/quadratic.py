@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled
-from selinf.numerics import add_scaled, cholesky, dot, solve_transposed
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled
+from selinf._support.numerics import add_scaled, cholesky, dot, solve_transposed
 
 SOLVED, UNBOUNDED, STALLED = range(3)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.checks import check_count, check_positive
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import check_count, check_positive
 from selinf.problems.base import Outcome, Stage, View
 from selinf.problems.levels import noise_level
 from selinf.problems.penalized import kept_columns

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.checks import listing
-from selinf.errors import ConvergenceError
-from selinf.problems.loss import Block, Loss, Solution
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import listing
+from selinf._support.errors import ConvergenceError
+from selinf.losses.loss import Block, Loss, Solution
 from selinf.problems.quadratic import SOLVED, UNBOUNDED, minimize_quadratic
 
 _NO_COLUMNS = np.empty(0, dtype=np.int64)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.checks import check_count, listing
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import check_count, listing
+from selinf.losses.linear import LinearLoss, regression_loss
 from selinf.problems.base import Outcome, View
-from selinf.problems.linear import LinearLoss, regression_loss
 from selinf.problems.penalized import kept_columns
 from selinf.problems.screening import score_stage
 from selinf.problems.solver import null_solution
@@ -84,7 +84,7 @@ class _GrowingModel:
 
     def __init__(self, loss: LinearLoss) -> None:
         self.design, self.weights = loss.design, loss.shares
-        self.centred = loss.intercept or loss.family is None
+        self.centred = loss.centred
         self.columns: list[int] = []
         self.slopes = np.zeros((loss.size, 0))
         self.variance = loss.design.variances(loss.shares, self.centred)

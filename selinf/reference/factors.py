@@ -4,12 +4,12 @@ A factor's coordinates are displacements of the magnitudes from their observed v
 hold, stage after stage, the magnitudes and then the inactive z, unless those cannot move.
 """
 
+from typing import NamedTuple, cast
+
 import numpy as np
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 from selinf.problems.base import Stage
-from selinf.queries import Query
-from selinf.randomizers import AddedNoise
 from selinf.reference.motion import Motion
 from selinf.reference.pieces import (
     NO_DETERMINANT,
@@ -19,23 +19,47 @@ from selinf.reference.pieces import (
     stage_determinant,
     stage_region,
 )
-from selinf.reference.shared_noise import shared_noise_factor
+from selinf.reference.row_noise import row_noise_factor
 from selinf.samplers.measure import BOX, EXACT, Affine, Measure
-from selinf.targets import Targets
+from selinf.selection.noise import AddedNoise
+from selinf.selection.record import Selection
+from selinf.targets.estimates import Targets
+
+
+class Factors(NamedTuple):
+    """A query's independent factors."""
+
+    measures: list[Measure]
+    holds_all: bool  # whether all that the query saw is held fixed, as in splitting
 
 
 def factors(
-    query: Query, targets: Targets, latent_shifts: Floats | None = None, *, split: bool = False
-) -> list[Measure]:
-    """Return independent factors; with ``split``, they hold fixed all that the query saw."""
-    motion, noise = Motion(query, targets, latent_shifts), query._noise
-    if noise is None:
-        return [_unrandomized(motion, stage) for stage in motion.stages]
-    if isinstance(noise, AddedNoise):
-        build = _all_noise if split else _added_noise
-        steps = zip(motion.stages, noise.omega, strict=True)
-        return [build(motion, stage, noise, omega[stage.columns]) for stage, omega in steps]
-    return [shared_noise_factor(motion, split=split)]
+    query: Selection, targets: Targets, latent_shifts: Floats | None = None, *, split: bool = False
+) -> Factors:
+    """Return a query's factors; with ``split``, they hold fixed all that it saw."""
+    return _BUILDERS[query.noise.enters](Motion(query, targets, latent_shifts), split)
+
+
+def _without_noise(motion: Motion, split: bool) -> Factors:
+    return Factors([_unrandomized(motion, stage) for stage in motion.stages], False)
+
+
+def _with_added_noise(motion: Motion, split: bool) -> Factors:
+    noise, build = cast(AddedNoise, motion.query.noise), _all_noise if split else _added_noise
+    steps = zip(motion.stages, noise.entries, strict=True)
+    return Factors([build(motion, stage, noise, row[stage.columns]) for stage, row in steps], split)
+
+
+def _with_row_noise(motion: Motion, split: bool) -> Factors:
+    """Where the selected columns are collinear, no part of what the query saw can be freed."""
+    if not split and (measure := row_noise_factor(motion, motion.stages)):
+        return Factors([measure], False)
+    if measure := row_noise_factor(motion, []):
+        return Factors([measure], True)
+    raise ValueError("The fit is perfect on too many rows for a split. Test fewer features.")
+
+
+_BUILDERS = {"nowhere": _without_noise, "objective": _with_added_noise, "data": _with_row_noise}
 
 
 def _no_rows(motion: Motion) -> Affine:

@@ -5,40 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
+from selinf.losses.loss import Expansion
 from selinf.problems.base import Stage
-from selinf.problems.loss import Expansion
-from selinf.queries import Query
-from selinf.targets import Targets
+from selinf.selection.record import Selection
+from selinf.targets.estimates import Targets
 
 
 class Motion:
     """A query's ψ, linearized along the targets and then along any latent directions."""
 
-    def __init__(self, query: Query, targets: Targets, latent_shifts: Floats | None) -> None:
+    def __init__(self, query: Selection, targets: Targets, latent_shifts: Floats | None) -> None:
         self.query, self.targets, self.latent_shifts = query, targets, latent_shifts
-        self.loss, self.stages = query._data.loss, query._stages
+        self.loss, self.stages = query.data.loss, query.stages
         self.count = len(targets) + (0 if latent_shifts is None else latent_shifts.shape[1])
 
     @cached_property
     def curvature(self) -> Expansion:
         """The expansion for Hessians: at the query's solution or, for Cox, at the refit.
 
-        Each is where coverage was measured to be nearer its level. For least squares the two agree.
+        Both are right to first order, and each keeps coverage nearer its level in small samples.
+        For least squares the two agree.
         """
         refit = self.targets.refit
         if refit.loss is self.loss and not refit.lost:
             if self.loss.quadratic:
                 return refit.expansion
             fitted = all(stage.fitted for stage in self.stages)
-            nested = fitted and np.isin(self.query._model, refit.columns).all()
-            if nested and self.query._data.family == "cox":
+            nested = fitted and np.isin(self.query.columns, refit.columns).all()
+            if nested and self.query.data.family == "cox":
                 return refit.expansion
-        return self.query._expansion
+        return self.query.expansion
 
     @property
     def _around(self) -> Any:
-        return self.query._expansion if self.targets.dispersion is None else self.curvature
+        return self.query.expansion if self.targets.from_rows else self.curvature
 
     @cached_property
     def row_shifts(self) -> Floats:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 from selinf.problems.base import Stage
 from selinf.samplers.measure import (
     BALL,

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from selinf.arrays import Floats
-from selinf.queries import Query
-from selinf.randomizers import NoisyResponse
-from selinf.reference.factors import factors
+from selinf._support.arrays import Floats
+from selinf.reference.factors import Factors, factors
 from selinf.reference.pieces import join
-from selinf.refit import Refit
 from selinf.samplers.measure import GAUSSIAN, Affine, Latent, Measure
-from selinf.targets import Targets
+from selinf.selection.record import Selection
+from selinf.targets.estimates import Targets
+from selinf.targets.refit import Refit
 
 
 class Residual:
@@ -21,7 +20,7 @@ class Residual:
     Vectors over the rows are multiplied by the roots of the weights, which makes them isotropic.
     """
 
-    def __init__(self, refit: Refit, queries: list[Query]) -> None:
+    def __init__(self, refit: Refit, queries: list[Selection]) -> None:
         loss: Any = refit.loss
         self.queries, self.root = queries, np.sqrt(loss.weights)
         model = np.column_stack(
@@ -49,11 +48,11 @@ class Residual:
 
     def measure(
         self, targets: Targets, sigma: float, *, split: bool = False
-    ) -> tuple[Measure, list[list[Measure]], Floats]:
+    ) -> tuple[Measure, list[Factors], Floats]:
         """Return the product of all factors, each query's own, and the observed latent data."""
         shifts = sigma * self.root[:, None] * self.basis / (self.root @ self.root)
         own = [factors(query, targets, shifts, split=split) for query in self.queries]
-        joined = join([factor for some in own for factor in some], len(targets), self.size)
+        joined = join([factor for some in own for factor in some.measures], len(targets), self.size)
         start = self.observed @ self.basis / sigma
         return moved_latent(joined, -start), own, start
 
@@ -62,10 +61,10 @@ class Residual:
         return Latent(start, float(np.sqrt(self.freedom)), self.freedom - self.size)
 
 
-def _noticed(query: Query) -> list[int]:
-    if isinstance(query._noise, NoisyResponse):  # The rest of its noisy response is held fixed.
-        return query._model
-    return [*query._columns.tolist(), *query._model]
+def _noticed(query: Selection) -> list[int]:
+    if query.noise.response_precision:  # The rest of its noisy response is held fixed.
+        return query.columns
+    return [*query.candidates.tolist(), *query.columns]
 
 
 def moved_latent(measure: Measure, centre: Floats, spread: Floats | None = None) -> Measure:

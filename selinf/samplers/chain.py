@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled
-from selinf.numerics import dot
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled
+from selinf._support.numerics import dot
 from selinf.samplers.measure import Latent, Measure
 from selinf.samplers.slices import Moves, State, latent_scale, slice_sweep
 

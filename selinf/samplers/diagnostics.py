@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled
-from selinf.numerics import dot
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled
+from selinf._support.numerics import dot
 
 
 @compiled

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled_inline
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled_inline
 
 
 @compiled_inline

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled, compiled_inline, compiled_leaf
-from selinf.numerics import add_scaled, dot
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled, compiled_inline, compiled_leaf
+from selinf._support.numerics import add_scaled, dot
 from selinf.samplers.distances import within_box, within_faces
-from selinf.samplers.laws import truncated_normal
+from selinf.samplers.noise_laws import truncated_normal
 
 
 class Walker(NamedTuple):

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled, compiled_leaf
-from selinf.numerics import add_scaled, dot, hazard, normal_edges, normal_moments
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled, compiled_leaf
+from selinf._support.numerics import add_scaled, dot, hazard, normal_edges, normal_moments
 from selinf.samplers.gibbs import (
     Lines,
     Walker,

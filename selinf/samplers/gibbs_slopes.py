@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled, compiled_leaf
-from selinf.numerics import (
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled, compiled_leaf
+from selinf._support.numerics import (
     add_scaled,
     cholesky,
     conjugate_gradients,

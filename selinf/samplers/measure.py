@@ -6,7 +6,7 @@ standardized estimate x (``shift``), and latent data that queries share (``laten
 
 from typing import NamedTuple
 
-from selinf.arrays import Floats, Ints
+from selinf._support.arrays import Floats, Ints
 
 EXACT, GAUSSIAN, LAPLACE, LOGISTIC = range(4)  # noise laws; EXACT is no noise
 BOX, BALL, RANKED = range(3)  # kinds of constraint

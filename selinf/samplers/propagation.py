@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled, compiled_inline, compiled_leaf
-from selinf.numerics import add_scaled, dot, normal_edges, normal_moments
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled, compiled_inline, compiled_leaf
+from selinf._support.numerics import add_scaled, dot, normal_edges, normal_moments
 
 _SWEEPS = 200
 _SETTLED = 1e-2  # The next sweep would change far less than the last one did.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled
 from selinf.samplers.measure import BOX, GAUSSIAN, Affine, Measure, Region
 from selinf.samplers.slices import Moves
 

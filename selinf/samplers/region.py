@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled, compiled_inline
-from selinf.numerics import add_scaled, dot
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled, compiled_inline
+from selinf._support.numerics import add_scaled, dot
 from selinf.samplers.measure import BALL, BOX, Region
 
 

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled, compiled_inline
-from selinf.numerics import add_scaled, conjugate_gradients, dot
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled, compiled_inline
+from selinf._support.numerics import add_scaled, conjugate_gradients, dot
 
 FOLDS = 4
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.compiling import compiled, compiled_leaf
-from selinf.numerics import dot, solve_transposed
+from selinf._support.arrays import Floats
+from selinf._support.compiling import compiled, compiled_leaf
+from selinf._support.numerics import dot, solve_transposed
 from selinf.samplers.diagnostics import mean_and_variance
-from selinf.samplers.laws import edges, score
 from selinf.samplers.measure import EXACT, RANKED, Jobs, Latent, Measure
+from selinf.samplers.noise_laws import edges, score
 from selinf.samplers.pruning import pruned
 from selinf.samplers.slice_controls import FOLDS, combine, cross_fit, ramp
 from selinf.samplers.slices import (

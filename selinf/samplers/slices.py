@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled, compiled_inline, compiled_leaf
-from selinf.numerics import add_scaled, cholesky, dot
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled, compiled_inline, compiled_leaf
+from selinf._support.numerics import add_scaled, cholesky, dot
 from selinf.samplers.distances import within_box
-from selinf.samplers.laws import truncated_draw
 from selinf.samplers.measure import (
     BALL,
     BOX,
@@ -24,6 +23,7 @@ from selinf.samplers.measure import (
     Measure,
     Region,
 )
+from selinf.samplers.noise_laws import truncated_draw
 from selinf.samplers.region import contains
 
 _WIDTH = 7.0  # of the first bracket, in units of the noise

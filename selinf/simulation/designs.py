@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from selinf.checks import check_choice, check_count, check_positive
+from selinf._support.checks import check_choice, check_count, check_finite, check_positive
 from selinf.simulation.instance import Instance
-from selinf.simulation.laws import LAWS, draw_errors
 from selinf.simulation.populations import censoring_hazard, cox_factor, glm_factor
 from selinf.simulation.projections import INVERSE_LINKS
-from selinf.simulation.regression import Regression, check_finite, check_share
+from selinf.simulation.random_arrays import LAWS, draw_errors
+from selinf.simulation.regression import Regression, check_share
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from selinf.arrays import Floats, Ints
-from selinf.normal import normal_interval, normal_log_odds, pvalue_from_log_odds
+from selinf._support.arrays import Floats, Ints
+from selinf._support.normal import normal_interval, normal_log_odds, pvalue_from_log_odds
 
 
 def one_per_row(name: str, values: Any, count: int) -> Floats:

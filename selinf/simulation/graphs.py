@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.checks import check_choice, check_count
+from selinf._support.arrays import Floats
+from selinf._support.checks import check_choice, check_count, check_finite
 from selinf.simulation.instance import Instance
-from selinf.simulation.laws import LAWS, draw_rows
-from selinf.simulation.regression import check_finite
+from selinf.simulation.random_arrays import LAWS, draw_rows
 
 _LEAST_EIGENVALUE = 0.1
 

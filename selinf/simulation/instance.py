@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Bools, Floats, Ints
-from selinf.checks import check_choice, listing
+from selinf._support.arrays import Bools, Floats, Ints
+from selinf._support.checks import check_choice, listing
 from selinf.simulation.projections import INVERSE_LINKS, project_mean, project_precision
 
 _SUPPLY_TRUTH = "Have the method return the pair (fit, truth), with a true value for each row."

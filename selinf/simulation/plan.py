@@ -4,16 +4,16 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from selinf.seeds import stream
+from selinf._support.seeds import stream
 from selinf.simulation.instance import Instance
 from selinf.simulation.scoring import score
 
 # The "method", the name of its "fit" or None, and then either "error" or the scored blocks.
-Outcome: TypeAlias = dict[str, Any]
+type Outcome = dict[str, Any]
 
 SEEDINGS = ("independent", "matched", "reused")
 

@@ -9,7 +9,7 @@ depends on the columns only through the standard deviations of v and u.
 import numpy as np
 from scipy import optimize, special
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 from selinf.simulation.projections import INVERSE_LINKS, project_mean
 
 

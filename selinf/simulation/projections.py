@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from selinf.arrays import Floats, Ints
+from selinf._support.arrays import Floats, Ints
 
 INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
     "gaussian": np.positive,

@@ -4,15 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.checks import check_choice, check_count, check_positive
-from selinf.simulation.laws import draw_rows
-
-
-def check_finite(name: str, value: float) -> None:
-    """Refuse anything but a finite number, of either sign."""
-    if not (isinstance(value, int | float | np.number) and np.isfinite(value)):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+from selinf._support.arrays import Floats, Ints
+from selinf._support.checks import check_choice, check_count, check_finite, check_positive
+from selinf.simulation.random_arrays import draw_rows
 
 
 def check_share(name: str, value: float) -> None:

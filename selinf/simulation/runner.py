@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from selinf.checks import check_choice, check_count, check_fraction
-from selinf.progress import progress_bar
+from selinf._support.checks import check_choice, check_count, check_fraction
+from selinf._support.progress import progress_bar
 from selinf.simulation.checkpoint import Checkpoint
 from selinf.simulation.plan import SEEDINGS, Outcome, Plan, one_blas_thread
 from selinf.simulation.study import Study

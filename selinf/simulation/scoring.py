@@ -1,16 +1,16 @@
 """Set a fit beside the truth: a block of plain columns, with one entry per tested feature."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 from selinf.simulation.estimates import Estimates, one_per_row
 from selinf.simulation.instance import Instance
 
 # "feature" holds labels; every other column is a list of floats.
-Block: TypeAlias = dict[str, list[Any]]
+type Block = dict[str, list[Any]]
 
 RESULTS = ("estimate", "pivot", "pvalue", "ci_low", "ci_high")
 

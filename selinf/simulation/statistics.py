@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from selinf.arrays import Floats, Ints
+from selinf._support.arrays import Floats, Ints
 
 _DEGREE = 4
 _LEAST_REPLICATES = 20

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from selinf.report import Report
+from selinf._support.report import Report
+from selinf._support.storage import Stored
 from selinf.simulation.plan import Outcome
 from selinf.simulation.scoring import RESULTS, Block
 from selinf.simulation.statistics import clustered_mean, clustered_median, uniformity_pvalue
@@ -19,7 +20,7 @@ def _name(outcome: Outcome) -> str:
     return "/".join(filter(None, [outcome["method"], outcome["fit"]])) or "method"
 
 
-class Study(Report):
+class Study(Stored, Report):
     """What `run` returns.
 
     Attributes
@@ -71,7 +72,7 @@ class Study(Report):
         self.failures = pd.DataFrame(failures, columns=["replicate", "method", "error"])
         self.rows = _stack(blocks)
 
-    def summary(self, where: Any = None) -> "pd.DataFrame":
+    def summary(self, where: Any = None) -> pd.DataFrame:
         """Return a row for each method, and one named ``"<name> (naive)"`` for its naive columns.
 
         Parameters
@@ -113,7 +114,7 @@ class Study(Report):
         count = self.failures["replicate"].nunique()
         return f"{count} of {self.replicates} replicates failed; {times} times with {error!r}."
 
-    def _report(self) -> tuple[str, list[str], list["pd.DataFrame"]]:
+    def _report(self) -> tuple[str, list[str], list[pd.DataFrame]]:
         title = f"Simulation of {self.replicates} replicates"
         notes = [
             f"Intervals should cover {self.confidence_level:g}, and tests of true nulls reject "
@@ -123,7 +124,7 @@ class Study(Report):
         return title, notes, [self.summary().T]
 
 
-def _stack(blocks: list[tuple[int, str, Block]]) -> "pd.DataFrame":
+def _stack(blocks: list[tuple[int, str, Block]]) -> pd.DataFrame:
     """Join the blocks into one frame, and derive the columns that follow from the stored ones."""
     import pandas as pd
 
@@ -155,7 +156,7 @@ def _stack(blocks: list[tuple[int, str, Block]]) -> "pd.DataFrame":
     return pd.DataFrame(rows)
 
 
-def _measures(rows: "pd.DataFrame", prefix: str, alpha: float) -> dict[str, Any]:
+def _measures(rows: pd.DataFrame, prefix: str, alpha: float) -> dict[str, Any]:
     """Summarize one method's rows, from the columns that start with ``prefix``."""
     estimable, covered, length, pivot, pvalue = (
         rows[prefix + name].to_numpy()

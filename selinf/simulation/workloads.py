@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from selinf.checks import check_choice
+from selinf._support.checks import check_choice
 from selinf.simulation.designs import Linear
 from selinf.simulation.instance import Instance
 

@@ -9,7 +9,7 @@ import functools
 import numpy as np
 from scipy import special
 
-from selinf.arrays import Floats
+from selinf._support.arrays import Floats
 
 NORMAL = np.array([[0.0, 1.0]])
 _FLOOR = 0.01  # Below this quantile χ² is held constant, which keeps the tails normal.

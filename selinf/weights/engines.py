@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from selinf.arrays import Floats
-from selinf.errors import ConvergenceError
+from selinf._support.arrays import Floats
+from selinf._support.errors import ConvergenceError
 from selinf.samplers.gibbs_slopes import Polytope, gibbs_slopes
 from selinf.samplers.measure import BALL, EXACT, GAUSSIAN, LOGISTIC, RANKED, Jobs, Latent, Measure
 from selinf.samplers.propagation import Sites, propagated_slopes
@@ -46,6 +46,7 @@ class _Gaussian:
     """A measure's noise as a Gaussian density of the coordinates, of the same information."""
 
     def __init__(self, measure: Measure) -> None:
+        self.measure = measure
         values, by_coef, by_shift, _ = measure.noise
         if np.any(measure.laws == LOGISTIC):
             root = np.where(measure.laws == LOGISTIC, 3**-0.5, 1.0)
@@ -108,7 +109,7 @@ class SliceEngine(_Gaussian):
 
     def __init__(self, measure: Measure, latent: Latent) -> None:
         super().__init__(measure)
-        self._measure, self._latent = measure, latent
+        self.latent = latent
         self._moves = moves_for(measure, whiten=self.inflation > _HIGH_INFLATION)
         self.start, self.quadratic = stored_start(measure, latent), 0 * self.quadratic
         rows, lengths = measure.rows, self.precision.diagonal() ** -0.5
@@ -129,7 +130,7 @@ class SliceEngine(_Gaussian):
         )
 
     def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
-        paths = np.tile([self._latent.radius, 1.0, 0.0], (len(jobs.x), 1))
+        paths = np.tile([self.latent.radius, 1.0, 0.0], (len(jobs.x), 1))
         return self.slopes_along(rng, jobs, paths, states)
 
     def slopes_along(
@@ -137,7 +138,7 @@ class SliceEngine(_Gaussian):
     ) -> Floats:
         """Return slopes along paths on which the sphere's radius changes too."""
         return slice_slopes(
-            rng, self._measure, self._moves, self._latent, self._guide, jobs, paths, states
+            rng, self.measure, self._moves, self.latent, self._guide, jobs, paths, states
         )
 
 

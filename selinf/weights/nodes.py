@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled
-from selinf.weights.pivots import ANCHOR, CURVATURE, LEFT, RIGHT, SLOPE, VALUE
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled
+from selinf.weights.curves import ANCHOR, CURVATURE, LEFT, RIGHT, SLOPE, VALUE, add_piece
 
 MOST_NODES = 80
 PIECES_PER_GAP = 3
@@ -26,7 +26,7 @@ class Nodes(NamedTuple):
     estimates: Floats  # (factor, target, node, slope | its variance | curvature or NaN)
     effort: Ints  # (factor, target, node)
     quadratic: Floats  # (target, slope at 0 | curvature): the part that is known exactly
-    limits: Floats  # (target, 2): w is 0 outside
+    known: Floats  # (target, piece, 6): a further part, as curves
     information: Floats  # by target, the most that log w can curve
 
 
@@ -74,21 +74,18 @@ def _rise(table: Floats, gap: int, u: float) -> float:
 
 
 @compiled
-def fill_curve(
-    table: Floats, low: float, high: float, upward: float, curve: Floats, gaps: Ints
-) -> int:
-    """Write the pieces of log w on (low, high), with the gap that each lies in; return how many.
+def fill_curve(table: Floats, known: Floats, upward: float, curve: Floats, gaps: Ints) -> int:
+    """Write the pieces of log w, with the gap that each lies in; return how many.
 
     Gap −1 and the last gap are the two tails, which go on with the end nodes' curvature.
     """
-    last, value, count = len(table) - 1, 0.0, 0
+    last, value, count, piece = len(table) - 1, 0.0, 0, np.empty(6)
     for gap in range(last):
         if table[gap, X] < 0:
             value -= _rise(table, gap, 1.0)
     for gap in range(-1, last + 1):
         tail = gap < 0 or gap == last
         for part in range(1 if tail else PIECES_PER_GAP):
-            piece = curve[count]
             if tail:
                 end = table[max(gap, 0)]
                 left, right = (-math.inf, end[X]) if gap < 0 else (end[X], math.inf)
@@ -107,8 +104,9 @@ def fill_curve(
                 piece[CURVATURE] = min(4 * (before - 2 * middle + after) / width**2, upward)
                 if part + 1 == PIECES_PER_GAP:
                     value += after
-            piece[LEFT], piece[RIGHT] = max(left, low), min(right, high)
-            if piece[LEFT] < piece[RIGHT]:
-                gaps[count] = gap
-                count += 1
+            piece[LEFT], piece[RIGHT] = left, right
+            start, count = count, add_piece(piece, known, curve, count)
+            for added in range(start, count):
+                gaps[added] = gap
+                curve[added, CURVATURE] = min(curve[added, CURVATURE], upward)
     return count

@@ -1,19 +1,18 @@
 """Pivots and their roots, for a piecewise quadratic log w. Every method ends here.
 
-A curve has a row for each piece, (left, right, anchor, value, slope, curvature), with a break at
-the observed x = 0. Each piece's integral against the base law is exact, however far off the
-base law's centre (the ``shift``) is.
+The curve must have a break at the observed x = 0. Each piece's integral against the base law is
+exact, however far off the base law's centre (the ``shift``) is.
 """
 
 import math
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled, compiled_inline, compiled_leaf
-from selinf.numerics import hazard
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled, compiled_inline, compiled_leaf
+from selinf._support.numerics import hazard
+from selinf.weights.curves import ANCHOR, CURVATURE, LEFT, RIGHT, SLOPE, VALUE
 
-LEFT, RIGHT, ANCHOR, VALUE, SLOPE, CURVATURE = range(6)
 _NEGLIGIBLE = 30.0
 _FARTHEST = 1e15
 
@@ -145,11 +144,3 @@ def all_shifts_at(
             guess = -_straightened(wanted[level])
             shifts[level, row] = shift_at(curve, base, wanted[level], guess, bracket, 1e-10, masses)
     return shifts
-
-
-def log_weight(curve: Floats, x: Floats) -> Floats:
-    """Evaluate a curve."""
-    piece = np.minimum(np.searchsorted(curve[:, RIGHT], x), len(curve) - 1)
-    gap = x - curve[piece, ANCHOR]
-    value = curve[piece, VALUE] + gap * (curve[piece, SLOPE] + 0.5 * curve[piece, CURVATURE] * gap)
-    return np.where((x >= curve[0, LEFT]) & (x <= curve[-1, RIGHT]), value, -np.inf)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selinf.arrays import Floats, Ints
-from selinf.compiling import compiled, compiled_inside
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled, compiled_inside
+from selinf.weights.curves import LEFT, RIGHT
 from selinf.weights.nodes import (
     MOST_NODES,
-    MOST_PIECES,
     NODE_CURVATURE,
     NODE_SLOPE,
     Nodes,
@@ -22,7 +22,7 @@ from selinf.weights.nodes import (
     fill_curve,
     sorted_nodes,
 )
-from selinf.weights.pivots import LEFT, RIGHT, log_odds, shift_at
+from selinf.weights.pivots import log_odds, shift_at
 
 PROBED_ODDS = np.array([5.3, 1.0, -1.0, -5.3])  # the ends of a 99% interval, and the middle
 _UNCOVERED = 0.01  # the mass that may lie beyond the last node
@@ -124,10 +124,9 @@ def plan_target(nodes: Nodes, goal: Goal, plan: Plan, target: int) -> None:
     """Rebuild a target's curve, and add to the plan whatever the goal still needs."""
     order, table = sorted_nodes(nodes, target)
     last = len(order) - 1
-    gaps, masses = np.empty(MOST_PIECES, np.int64), np.empty(MOST_PIECES)
-    low, high = nodes.limits[target, 0], nodes.limits[target, 1]
+    gaps, masses = np.empty(plan.curves.shape[1], np.int64), np.empty(plan.curves.shape[1])
     plan.counts[target] = fill_curve(
-        table, low, high, 0.9 * goal.base[0, 1], plan.curves[target], gaps
+        table, nodes.known[target], 0.9 * goal.base[0, 1], plan.curves[target], gaps
     )
     curve = plan.curves[target, : plan.counts[target]]
     rough = False

@@ -1,0 +1,1 @@
+"""Plumbing that every layer may use: types, checks, compiling, seeds, printing and storage."""

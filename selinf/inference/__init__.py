@@ -1,0 +1,1 @@
+"""Puts selections, targets and weights together into results."""

@@ -1,0 +1,143 @@
+"""Puts a result together: the targets, their selective law, the naive answers and group tests."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from selinf._support.arrays import Floats
+from selinf.inference.model import Model
+from selinf.inference.selective_laws import group_log_odds, selective_law
+from selinf.inference.summary import describe
+from selinf.results.fit import Fit
+from selinf.results.pivot_rows import PivotRows
+from selinf.selection.record import Selection
+from selinf.targets.contrasts import read_contrasts
+from selinf.targets.estimates import Targets
+
+_FEWEST_ROWS = 4.5  # An estimate that rests on fewer is too far from normal.
+
+
+def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int]) -> Fit:
+    """Test the model's features, or some contrasts of them."""
+    data = model.data
+    names = [data.features.names[column] for column in model.features]
+    weights = model.coefficients()
+    groups = {} if contrasts is not None else _groups(model)
+    if contrasts is not None:
+        names, matrix = read_contrasts(contrasts, data.features, model.features)
+        weights = weights @ matrix
+    sigma = model.sigma if names else data.given_sigma
+    targets = model.targets(weights, sigma)
+    reasons = _not_estimable(model, targets, weights)
+    rows = np.array([row for row in range(len(names)) if row not in reasons], dtype=np.int64)
+    naive = _naive(model, weights, targets, sigma)
+    if reasons:
+        targets = model.targets(weights[:, rows], sigma)
+    held_whole: list[Selection] = []
+    if len(rows):
+        law, kept, held_whole = selective_law(model, targets, tol, seed)
+        if len(kept) < len(rows):
+            tied = np.delete(rows, kept).tolist()
+            reasons |= dict.fromkeys(tied, "the selection is exactly tied; use a randomizer")
+        pivots = PivotRows(
+            len(names),
+            law,
+            rows[kept],
+            targets.estimate[kept],
+            (targets.signs * targets.std_error)[kept],
+        )
+    else:
+        pivots = PivotRows(len(names), None, rows, np.empty(0), np.empty(0))
+    used_sigma = any(query.uses_sigma for query in model.all_queries)
+    if sigma is None and data.family == "gaussian" and used_sigma:
+        sigma = data.sigma()
+    return Fit(
+        selected=names,
+        confidence_level=level,
+        sigma=data.given_sigma or sigma,
+        lam=next(
+            (query.outcome.lam for query in reversed(model.all_queries) if query.stages), None
+        ),
+        family=data.family,
+        model=model.name,
+        target=model.target,
+        method=model.method,
+        intercept=data.dataset.intercept,
+        rows=model.rows,
+        accuracy=model.verdict.accuracy,
+        not_estimable={names[row]: reason for row, reason in sorted(reasons.items())},
+        groups={name: [names[row] for row in members] for name, members in groups.items()},
+        _pivots=pivots,
+        _naive=naive,
+        _group_tests=_group_tests(model, groups, weights, reasons, tol, seed),
+        _notes=describe(model, len(names), held_whole),
+        _nodes=data.dataset.names if data.family == "graph" else None,
+    )
+
+
+def _not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int, str]:
+    reasons: dict[int, str] = {}
+    if model.verdict.asymptotic:
+        for row in np.flatnonzero(targets.effective_rows() < _FEWEST_ROWS).tolist():
+            reasons[row] = "it rests on too few rows for the normal approximation"
+    for row in np.flatnonzero(~(targets.std_error > 0)).tolist():
+        reasons[row] = "the rows that it rests on are fitted perfectly"
+    for column, reason in (model.plain_refit.lost | model.refit.lost).items():
+        reasons |= dict.fromkeys(np.flatnonzero(weights[model.columns == column]).tolist(), reason)
+    return reasons
+
+
+def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | None) -> Floats:
+    """Return the estimates, standard errors and p-values of the ordinary refit."""
+    if not len(targets):
+        return np.empty((3, 0))
+    sigma, freedom = model.plain_sigma()
+    if model.sandwich or model.plain_refit is not model.refit:
+        targets = model.targets(weights, used_sigma, model.plain_refit)
+    estimate = targets.estimate
+    std_error = targets.std_error * (sigma / used_sigma if sigma and used_sigma else 1.0)
+    lost = (
+        weights[np.isin(model.columns, list(model.plain_refit.lost))].any(axis=0)
+        if model.plain_refit.lost
+        else False
+    )
+    std_error = np.where(lost | (std_error == 0), np.nan, std_error)
+    score = -np.abs(estimate) / std_error
+    pvalue = 2 * (special.ndtr(score) if freedom == np.inf else special.stdtr(freedom, score))
+    return np.array([np.where(lost, np.nan, estimate), std_error, pvalue])
+
+
+def _groups(model: Model) -> dict[Hashable, list[int]]:
+    """Return the rows of the last group lasso's groups, or else of each factor."""
+    named = model.data.features.factors
+    for query in model.all_queries:
+        named = query.outcome.groups or named
+    places = {column: row for row, column in enumerate(model.features.tolist())} if named else {}
+    rows = {name: [places[j] for j in columns if j in places] for name, columns in named.items()}
+    return {name: members for name, members in rows.items() if members}
+
+
+def _group_tests(
+    model: Model,
+    groups: dict[Hashable, list[int]],
+    weights: Floats,
+    reasons: dict[int, str],
+    tol: float,
+    seed: list[int],
+) -> Floats:
+    """Return each group's size, statistic, p-value and Monte Carlo error."""
+    table = np.full((len(groups), 4), np.nan)
+    table[:, 0] = [len(members) for members in groups.values()]
+    whole = {
+        row: members
+        for row, members in enumerate(groups.values())
+        if reasons.keys().isdisjoint(members)
+    }
+    if whole:
+        sets = [weights[:, members] for members in whole.values()]
+        statistic, odds, error = group_log_odds(model, sets, tol, [*seed, 1])
+        pvalue = special.expit(-odds)
+        table[list(whole), 1:] = np.column_stack([statistic, pvalue, pvalue * (1 - pvalue) * error])
+    return table

@@ -1,0 +1,161 @@
+"""The design matrix, centred and scaled on the fly so that X is never copied whole."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled
+
+
+class ColumnSummary(NamedTuple):
+    """What one pass over X learns about each column; not finite where the column is not."""
+
+    mean: Floats
+    sd: Floats  # exactly 0 for a constant column
+    # The centred column's product with a fixed irregular vector. Divided by sd, it is equal up to
+    # sign for columns that are copies up to units, and its sign gives the column an orientation.
+    fingerprint: Floats
+
+
+@compiled
+def _sums_by_row(X: Floats, weights: Floats, probe: Floats, sums: Floats) -> None:
+    first, linear, square, probed = X[0], sums[0], sums[1], sums[2]
+    for i in range(X.shape[0]):
+        row, weight, along = X[i], weights[i], probe[i]
+        for j in range(X.shape[1]):
+            shifted = row[j] - first[j]
+            linear[j] += weight * shifted
+            square[j] += weight * shifted * shifted
+            probed[j] += along * shifted
+
+
+@compiled
+def _sums_by_column(columns: Floats, weights: Floats, probe: Floats, sums: Floats) -> None:
+    for j in range(columns.shape[0]):
+        column = columns[j]
+        linear = square = probed = 0.0
+        for i in range(len(column)):
+            shifted = column[i] - column[0]
+            linear += weights[i] * shifted
+            square += weights[i] * shifted * shifted
+            probed += probe[i] * shifted
+        sums[0, j], sums[1, j], sums[2, j] = linear, square, probed
+
+
+def summarize_columns(X: Any, weights: Floats | None = None) -> ColumnSummary:
+    """Summarize a float64 matrix that is C-ordered, Fortran-ordered or sparse CSC."""
+    n, p = X.shape
+    weights = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+    probe = np.sin(np.arange(1.0, n + 1) ** 2)
+    probe = (probe - probe.mean()) / np.sqrt(n)
+    # Shifting by the first row keeps the variance accurate for columns far from 0.
+    if isinstance(X, np.ndarray):
+        first, sums = X[0], np.zeros((3, p))
+        if X.flags.c_contiguous:
+            _sums_by_row(X, weights, probe, sums)
+        else:
+            _sums_by_column(X.T, weights, probe, sums)
+    else:
+        counts = np.diff(X.indptr)
+        first = np.where(counts == n, X[[0]].toarray()[0], 0.0)
+        shifted = X.copy()
+        shifted.data -= np.repeat(first, counts)
+        sums = np.array([weights @ shifted, weights @ shifted.power(2), probe @ shifted])
+    with np.errstate(invalid="ignore", over="ignore"):
+        sd = np.sqrt(np.maximum(sums[1] - sums[0] ** 2, 0.0))
+        return ColumnSummary(first + sums[0], sd, sums[2])
+
+
+class Design:
+    """The matrix (X − center) / scale, whose columns have root mean square ``rms``."""
+
+    def __init__(self, X: Any, center: Floats, scale: Floats, rms: Floats) -> None:
+        self.X, self.center, self.scale, self.rms = X, center, scale, rms
+        # Gathering columns from a row-major X is slow, and the same few are asked for repeatedly.
+        self._recent = np.full(X.shape[1], -1), np.empty((0, X.shape[0]))
+
+    def columns(self, columns: Ints) -> Floats:
+        """Return some columns as a new dense array."""
+        places, recent = self._recent
+        if len(columns) == 0 or places[columns].min() >= 0:
+            return recent[places[columns]].T
+        if isinstance(self.X, np.ndarray):
+            block = np.empty((len(columns), self.X.shape[0]))
+            if self.X.flags.c_contiguous:
+                _gather(self.X, columns, block)
+            else:
+                self.X.T.take(columns, axis=0, out=block, mode="clip")
+        else:
+            block = self.X[:, columns].T.toarray(order="C")
+        block -= self.center[columns, None]
+        block *= 1 / self.scale[columns, None]
+        places = np.full(len(places), -1)
+        places[columns] = np.arange(len(columns))
+        self._recent = places, block
+        return block.copy().T
+
+    def products(self, vectors: Floats) -> Floats:
+        """Return every column's inner product with a vector, or with each column of a matrix."""
+        raw = vectors.T @ self.X
+        raw -= np.multiply.outer(vectors.sum(axis=0), self.center)
+        raw /= self.scale
+        return raw.T
+
+    def times(self, coef: Floats) -> Floats:
+        """Return the combination of all the columns."""
+        coef = coef / self.scale
+        return self.X @ coef - self.center @ coef
+
+    def gram(self, weights: Floats, columns: Ints) -> Floats:
+        """Return the weighted inner products of many columns, centred with these same weights."""
+        center, scale = self.center[columns], self.scale[columns]
+        if isinstance(self.X, np.ndarray):
+            gram, step = np.zeros((len(columns), len(columns))), 2**21 // len(self.center) + 1
+            for start in range(0, len(weights), step):
+                rows = self.X[start : start + step].take(columns, axis=1) - center
+                rows *= np.sqrt(weights[start : start + step, None])
+                gram += rows.T @ rows
+        else:
+            part = self.X[:, columns]
+            gram = (part.T @ part.multiply(weights[:, None])).toarray() - np.outer(center, center)
+        return gram / scale / scale[:, None]
+
+    def variances(self, weights: Floats, centred: bool) -> Floats:
+        """Return the columns' mean squares under other weights, around their means if centred."""
+        mean, sd, _ = summarize_columns(self.X, weights)
+        return (sd**2 + (0.0 if centred else mean**2)) / self.scale**2
+
+
+@compiled
+def _gather(X: Floats, columns: Ints, block: Floats) -> None:
+    for start in range(0, X.shape[0], 32):
+        for j in range(len(columns)):
+            for i in range(start, min(start + 32, X.shape[0])):
+                block[j, i] = X[i, columns[j]]
+
+
+class MixedDesign(Design):
+    """A design in which some groups of columns are made orthonormal: Z becomes Z @ mixing.T."""
+
+    def __init__(self, plain: Design, groups: list[list[int]], weights: Floats) -> None:
+        from scipy import sparse
+
+        self.plain, self.rms = plain, plain.rms.copy()
+        mixing = sparse.lil_array(sparse.eye_array(len(plain.rms)))
+        for columns in groups:
+            Z = plain.columns(np.array(columns))
+            values, vectors = np.linalg.eigh(Z.T @ (weights[:, None] * Z))
+            # A level with no row on this side of a split leaves a direction that is not scaled up.
+            values = np.where(values > 1e-10 * values[-1], values, values[-1])
+            mixing[np.ix_(columns, columns)] = (vectors / np.sqrt(values)) @ vectors.T
+            self.rms[columns] = 1.0
+        self.mixing = sparse.csr_array(mixing)
+
+    def columns(self, columns: Ints) -> Floats:
+        rows = self.mixing[columns]
+        support = np.unique(rows.indices).astype(np.int64)
+        return self.plain.columns(support) @ rows[:, support].toarray().T
+
+    def products(self, vectors: Floats) -> Floats:
+        return self.mixing @ self.plain.products(vectors)

@@ -1,0 +1,1 @@
+"""Queries: a problem, solved on what a randomizer shows of the data."""

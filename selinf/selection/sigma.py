@@ -1,0 +1,103 @@
+"""The estimate of σ: made once, from all columns, before any query."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, special
+
+from selinf._support.arrays import Floats, Ints
+from selinf._support.errors import PerfectFitError
+from selinf.losses.linear import LinearLoss
+from selinf.problems.solver import Penalty, null_solution, solve
+
+_SPARE_ROWS = 100  # With fewer, the full model's estimate is too rough.
+_LARGEST_GRAM = 1000
+_PERFECT = 1e-16  # of the variance of y
+_TAPER = 1.5, 4.5  # where the penalty starts and ends its fall, in multiples of itself
+
+
+def estimate_sigma(loss: LinearLoss, columns: Ints) -> tuple[float, int, str]:
+    """Return σ̂, its degrees of freedom and its source."""
+    n = len(loss.y) - loss.intercept
+    spread = _residual_sum(loss, null_solution(loss).point)
+    if n - len(columns) >= _SPARE_ROWS - 1:
+        point, used = _least_squares(loss, columns)
+        source = "the fit of all columns"
+    else:
+        point, used = _scaled_lasso(loss, columns, n, spread)
+        source = "the scaled lasso"
+    total = _residual_sum(loss, point)
+    if used >= n or total <= _PERFECT * spread:
+        raise PerfectFitError("The columns fit y perfectly, so σ cannot be estimated. Give sigma.")
+    return float(np.sqrt(total / (n - used))), n - used, source
+
+
+def _residual_sum(loss: LinearLoss, point: Floats) -> float:
+    residual = (
+        loss.y - loss.offset - loss.design.times(point[: loss.size]) - point[loss.size :].sum()
+    )
+    return float(loss.weights @ residual**2)
+
+
+def _least_squares(loss: LinearLoss, columns: Ints) -> tuple[Floats, int]:
+    null, rms = null_solution(loss), loss.design.rms[columns]
+    point = null.point.copy()
+    if len(columns) > _LARGEST_GRAM:
+        point[columns] = _iterate(loss, columns, point[loss.size :].sum()) / rms
+        return point, len(columns)
+    gram = loss.design.gram(loss.shares, columns) / np.outer(rms, rms)
+    factor, order, rank, _ = linalg.lapack.dpstrf(gram, tol=1e-11)
+    basis = order[:rank] - 1
+    scores = -null.gradient[columns[basis]] / rms[basis]
+    point[columns[basis]] = linalg.cho_solve((factor[:rank, :rank], False), scores) / rms[basis]
+    return point, int(rank)
+
+
+def _iterate(loss: LinearLoss, columns: Ints, intercept: float) -> Any:
+    """Solve least squares by LSMR, which needs no matrix over pairs of columns."""
+    from scipy.sparse.linalg import LinearOperator, lsmr
+
+    root, rms = np.sqrt(loss.shares), loss.design.rms[columns]
+
+    def forwards(coef: Floats) -> Floats:
+        whole = np.zeros(loss.size)
+        whole[columns] = coef / rms
+        return root * loss.design.times(whole)
+
+    def backwards(rows: Floats) -> Floats:
+        return loss.design.products(root * rows)[columns] / rms
+
+    operator = LinearOperator((len(root), len(columns)), forwards, backwards, dtype=float)
+    return lsmr(operator, root * (loss.y - loss.offset - intercept), atol=1e-6, btol=1e-8)[0]
+
+
+def _quantile_level(p: int) -> float:
+    """Return Sun and Zhang's (2013) level in standard errors: √2·L, with L⁴ + 2L² = p·Φ(−L)."""
+    grid = np.linspace(0.0, 8.0, 801)
+    return float(np.sqrt(2) * np.interp(0.0, grid**4 + 2 * grid**2 - p * special.ndtr(-grid), grid))
+
+
+def _scaled_lasso(loss: LinearLoss, columns: Ints, n: int, spread: float) -> tuple[Floats, int]:
+    """Find the lasso whose penalty is in proportion to its own residual spread.
+
+    Shrinking large coefficients would inflate that spread, so their penalty tapers off, as in the
+    SCAD of Fan and Li (2001).
+    """
+    zeros, level = np.zeros(loss.size), np.full(loss.size, np.inf)
+    rms = loss.design.rms[columns]
+    unit = _quantile_level(len(columns)) / np.sqrt(loss.total_weight)
+    solution, sigma, taper = null_solution(loss), np.sqrt(spread / n), 1.0
+    for _ in range(100):
+        level[columns] = sigma * unit * rms * taper
+        solution = solve(loss, Penalty(level, zeros, zeros), solution)
+        block = solution.block
+        coef = np.append(solution.point[block.columns], solution.point[loss.size :])
+        before, sigma = sigma, np.sqrt(2 * loss.total_weight * block.value(coef) / n)
+        used = int(np.count_nonzero(solution.point[: loss.size]))
+        if sigma > 0.998 * before or used > 0.7 * n:
+            return solution.point, used
+        if sigma**2 * n < _PERFECT * spread:
+            break
+        sizes = np.abs(solution.point[columns]) * rms / (sigma * unit * np.sqrt(n / (n - used)))
+        taper = np.clip((_TAPER[1] - sizes) / (_TAPER[1] - _TAPER[0]), 0.0, 1.0)
+    return solution.point, n

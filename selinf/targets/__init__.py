@@ -1,0 +1,1 @@
+"""What is tested: estimates, and the line along which each one moves the data."""

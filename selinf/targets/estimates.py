@@ -1,0 +1,127 @@
+"""Estimates that are linear in the scores, and the line along which each one moves the data."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from selinf._support.arrays import Floats, Ints
+from selinf.losses.linear import LinearExpansion
+from selinf.losses.loss import Expansion
+from selinf.targets.refit import Refit
+
+
+class Estimators(NamedTuple):
+    """Estimates whose errors are pullsᵀ(scores of ``columns``), near a refit."""
+
+    refit: Refit
+    columns: Ints
+    estimate: Floats
+    pulls: Floats  # (column, target)
+
+
+def contrasts_of(refit: Refit, contrasts: Floats) -> Estimators:
+    """Return the estimators with these weights, one column each, on a refit's coefficients."""
+    return Estimators(refit, refit.columns, refit.coef @ contrasts, refit.inverse @ contrasts)
+
+
+class Targets(ABC):
+    """Estimators with a covariance: all that the layers above know of what is tested.
+
+    Each is turned so that its estimate is positive, which makes results ignore a column's sign.
+    """
+
+    from_rows: ClassVar[bool]  # whether the covariance is estimated from the rows' residuals
+
+    def __init__(self, estimators: Estimators, std_error: Floats) -> None:
+        self.refit, self.columns, self.estimate, pulls = estimators
+        self.std_error, self.signs = std_error, np.where(self.estimate < 0, -1.0, 1.0)
+        self.pulls = pulls * (self.signs / np.maximum(std_error, 1e-300))  # once standardized
+
+    def __len__(self) -> int:
+        return len(self.estimate)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """Each row's part in each standardized estimate, up to a common sign."""
+        return self.refit.expansion.shares(self.columns) @ self.pulls
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """The direction in which each target moves the linear predictor."""
+        assert isinstance(self.refit.expansion, LinearExpansion)
+        return self.refit.expansion.columns(self.columns) @ self.pulls
+
+    @abstractmethod
+    def row_shifts(self, around: LinearExpansion) -> Floats:
+        """Return D such that a unit of each x moves the score of any column z by zᵀD."""
+
+    @abstractmethod
+    def correlation(self) -> Floats:
+        """Return the covariance of the standardized estimates, before any widening."""
+
+    def score_shifts(self, around: Expansion) -> Floats:
+        """Return how far a unit of each x moves every score."""
+        if isinstance(around, LinearExpansion):
+            return around.products(self.row_shifts(around))
+        return around.share_products(self.influence)
+
+    def covariance(self) -> Floats:
+        """Return the covariance of the estimates."""
+        scale = self.signs * self.std_error
+        return self.correlation() * scale * scale[:, None]
+
+    def effective_rows(self) -> Floats:
+        """Return the number of rows that each estimate in effect rests on."""
+        if not isinstance(self.refit.expansion, LinearExpansion):
+            return np.full(len(self), np.inf)
+        parts = self.refit.expansion.derivatives.diagonal[:, None] * self.fitted**2
+        parts /= np.maximum(parts.max(axis=0, initial=0.0), 1e-300)
+        return parts.sum(axis=0) ** 2 / np.maximum(np.sum(parts**2, axis=0), 1.0)
+
+
+class ModelTargets(Targets):
+    """The family's own covariance: ``dispersion`` times the inverse Hessian."""
+
+    from_rows = False
+
+    def __init__(self, estimators: Estimators, dispersion: float, share: float = 1.0) -> None:
+        """The refit has ``share`` of the rows."""
+        expansion: Any = estimators.refit.expansion
+        fitted = expansion.columns(estimators.columns) @ estimators.pulls
+        curved = dispersion * expansion.derivatives.hessian_times(fitted)
+        super().__init__(estimators, np.sqrt(np.maximum(np.vecdot(fitted.T, curved.T), 0.0)))
+        unit = self.signs / np.maximum(self.std_error, 1e-300)
+        self.fitted, self._curved, self._share = fitted * unit, curved * unit, share
+
+    def row_shifts(self, around: LinearExpansion) -> Floats:
+        return self._share * self._curved
+
+    def correlation(self) -> Floats:
+        return self.fitted.T @ self._curved
+
+
+class SandwichTargets(Targets):
+    """The covariance from the rows' own shares in the gradient."""
+
+    from_rows = True
+
+    def __init__(self, estimators: Estimators, widened: bool) -> None:
+        expansion = estimators.refit.expansion
+        parts = expansion.shares(estimators.columns) @ estimators.pulls
+        plain = np.sqrt(np.vecdot(parts.T, parts.T))
+        parts /= np.maximum(plain, 1e-300)
+        factor: Any = 1.0
+        if widened:
+            n = int(np.count_nonzero(estimators.refit.loss.weights))
+            used = len(estimators.columns) if isinstance(expansion, LinearExpansion) else 0
+            factor = np.sqrt(n / max(n - used, 1)) * (1 + 1.5 * np.sum(parts**4, axis=0))
+        super().__init__(estimators, plain * factor)
+        self._parts, self.influence = parts * (self.signs / factor), parts * (self.signs * factor)
+
+    def row_shifts(self, around: LinearExpansion) -> Floats:
+        return around.share_rows(self.influence)
+
+    def correlation(self) -> Floats:
+        return self._parts.T @ self._parts
