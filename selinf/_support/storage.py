@@ -17,6 +17,7 @@ FORMAT = 1
 _HOMES = {
     "PivotRows": "results.pivot_rows",
     "Responses": "results.draws",
+    "ModelTerm": "inputs.dataset",
     "LineLaw": "weights.line_law",
     "SphereLaw": "weights.sphere_law",
     "Term": "weights.terms",
@@ -30,6 +31,8 @@ def _packed(value: Any) -> Any:
     if kind.__module__ == f"selinf.{_HOMES.get(kind.__name__)}":
         names = inspect.signature(kind).parameters
         return {KIND: kind.__name__} | {name: _packed(getattr(value, name)) for name in names}
+    if kind is dict:
+        return {key: _packed(item) for key, item in value.items()}
     return kind(map(_packed, value)) if kind in (list, tuple) else value
 
 
@@ -37,6 +40,8 @@ def _unpacked(value: Any) -> Any:
     if type(value) is dict and KIND in value:
         kind = pkgutil.resolve_name(f"selinf.{_HOMES[value[KIND]]}:{value[KIND]}")
         return kind(**{name: _unpacked(field) for name, field in value.items() if name != KIND})
+    if type(value) is dict:
+        return {key: _unpacked(item) for key, item in value.items()}
     return type(value)(map(_unpacked, value)) if type(value) in (list, tuple) else value
 
 

@@ -10,6 +10,7 @@ from selinf._support.arrays import Floats
 from selinf.inference.model import Model
 from selinf.inference.selective_laws import group_log_odds, selective_law
 from selinf.inference.summary import describe
+from selinf.inputs.dataset import ModelTerm
 from selinf.results.fit import Fit
 from selinf.results.pivot_rows import PivotRows
 from selinf.selection.record import Selection
@@ -53,6 +54,8 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
     used_sigma = any(query.uses_sigma for query in model.all_queries)
     if sigma is None and data.family == "gaussian" and used_sigma:
         sigma = data.sigma()
+    by_column = contrasts is None and data.family != "graph"
+    terms = _tested_terms(model) if by_column else {}
     return Fit(
         selected=names,
         confidence_level=level,
@@ -74,7 +77,39 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         _group_tests=_group_tests(model, groups, weights, reasons, tol, seed),
         _notes=describe(model, len(names), held_whole),
         _nodes=data.dataset.names if data.family == "graph" else None,
+        data_notes=data.dataset.details,
+        _column_sd=data.dataset.summary.sd[model.features] if by_column else None,
+        _terms=terms,
+        _curves=_curves(model, terms, reasons, sigma, tol, seed),
     )
+
+
+def _tested_terms(model: Model) -> dict[Hashable, ModelTerm]:
+    rows = {column: row for row, column in enumerate(model.features.tolist())}
+    return {
+        name: term._replace(columns=[rows.get(column, -1) for column in term.columns])
+        for name, term in (model.data.dataset.terms or {}).items()
+        if not rows.keys().isdisjoint(term.columns)
+    }
+
+
+def _curves(
+    model: Model,
+    terms: dict[Hashable, ModelTerm],
+    reasons: dict[int, str],
+    sigma: float | None,
+    tol: float,
+    seed: list[int],
+) -> dict[Hashable, PivotRows]:
+    """Test the height of each whole spline or polynomial along its grid."""
+    curves = {}
+    for name, term in terms.items():
+        if term.basis is not None and min(term.columns) >= 0 and not reasons.keys() & term.columns:
+            targets = model.targets(model.coefficients()[:, term.columns] @ term.basis.T, sigma)
+            law, kept, _ = selective_law(model, targets, tol, [*seed, 2])
+            scale = targets.signs * targets.std_error
+            curves[name] = PivotRows(len(targets), law, kept, targets.estimate[kept], scale[kept])
+    return curves
 
 
 def _not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int, str]:

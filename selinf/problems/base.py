@@ -8,6 +8,7 @@ import numpy as np
 from selinf._support.arrays import Floats, Ints
 from selinf.inputs.features import Features
 from selinf.losses.loss import Loss
+from selinf.problems.reruns import Lines, Rerun
 
 
 class View(NamedTuple):
@@ -168,6 +169,11 @@ class Outcome(NamedTuple):
         The penalty level that was used.
     groups : dict, optional
         Columns to be tested jointly, by the name of their group.
+    selected : list of int, optional
+        In place of ``stages``, for a rule whose B cannot be described: the selected columns.
+        Inference then reruns the rule.
+    reruns : callable, optional
+        A faster way to do that than calling ``solve`` again; see ``selinf.problems.reruns``.
 
     Examples
     --------
@@ -181,6 +187,8 @@ class Outcome(NamedTuple):
     kept: Any = ()
     lam: float | None = None
     groups: dict[Any, list[int]] | None = None
+    selected: list[int] | None = None
+    reruns: Callable[[Lines], Rerun] | None = None
 
 
 @runtime_checkable

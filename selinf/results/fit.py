@@ -15,6 +15,7 @@ from selinf._support.checks import as_floats, check_choice, listing, suggestion
 from selinf._support.normal import normal_interval, pvalue_from_log_odds, tail_probability
 from selinf._support.report import Report
 from selinf._support.storage import Stored
+from selinf.inputs.dataset import ModelTerm
 from selinf.results.explanations import explain_rows
 from selinf.results.pivot_rows import PivotRows
 
@@ -55,8 +56,12 @@ class Fit(Stored, Report):
         Apart from Monte Carlo error.
     rows : ndarray or None
         The held-out rows, if the model was fitted on those alone.
-    confidence_level, family, model, target, method, intercept
-        As they were given.
+    confidence_level, family, model, given, target, method, intercept
+        As they were given, or what "auto" chose.
+    controls : list or None
+        For `effect`, the features that the exposures are adjusted for.
+    data_notes : dict or None
+        For each kind of note on the data that the summary shortens, the whole list.
 
     Examples
     --------
@@ -89,6 +94,14 @@ class Fit(Stored, Report):
     _group_tests: Floats
     _notes: list[str]
     _nodes: list[Hashable] | None
+    given: str = "outcome"
+    controls: list[Hashable] | None = None
+    data_notes: dict[str, Any] | None = None
+    _set_pivots: PivotRows | None = None  # given the set, if the rows are given their features
+    _column_sd: Floats | None = None  # of each row's column; None for contrasts and edges
+    # The terms with a tested column, whose ``columns`` are their rows, or −1 where not tested.
+    _terms: dict[Hashable, ModelTerm] | None = None
+    _curves: dict[Hashable, PivotRows] | None = None  # of each tested basis, along its grid
     table: pd.DataFrame = field(init=False)
 
     def __post_init__(self) -> None:
@@ -149,7 +162,8 @@ class Fit(Stored, Report):
         false discovery rate.
         """
         check_choice("method", method, ["holm", "by"])
-        pvalues = pvalue_from_log_odds(self._pivots.null_test()[0])
+        # Given its own feature alone, a row's p-value does not hold the number of rows fixed.
+        pvalues = pvalue_from_log_odds((self._set_pivots or self._pivots).null_test()[0])
         order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
         if method == "holm":
             pvalues[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))

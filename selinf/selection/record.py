@@ -40,7 +40,7 @@ class Selection:
         else:
             self.outcome = problem.solve(self.view())
             self._check_stages()
-        self.traits["event"] = _event(self.stages)
+        self.traits["event"] = _event(self.stages) if self.outcome.selected is None else "rule"
         judge([self.traits])
         self.columns, self.signs = self._reported()
 
@@ -75,13 +75,13 @@ class Selection:
 
     def _check_stages(self) -> None:
         stages = self.stages
-        if len(stages) != (self.steps or 1):
+        if len(stages) != (self.steps or 1) and self.outcome.selected is None:
             raise ValueError("A problem must return one stage, or one for each of its steps.")
         if not all(np.array_equal(stage.point, stages[0].point) for stage in stages[1:]):
             raise ValueError("A problem's stages must share one point. Make them separate queries.")
 
     def _reported(self) -> tuple[list[int], list[int]]:
-        signs = dict.fromkeys(self.outcome.kept, 0)
+        signs = dict.fromkeys([*self.outcome.kept, *(self.outcome.selected or [])], 0)
         for stage in self.stages:
             found = np.sign(stage.coef).astype(int).tolist()
             for column, sign in zip(stage.columns[stage.active].tolist(), found, strict=True):
