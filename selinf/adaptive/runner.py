@@ -1,15 +1,15 @@
 """Runs each fold's work through joblib, and names the fold in any error."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from selinf._support.arrays import Floats
-from selinf._support.progress import progress_bar
+from selinf._support.parallel import in_parallel
 from selinf.adaptive.folds import Plan, Split
 
 
@@ -62,9 +62,7 @@ def check_order(values: Any, sample: Any, what: str) -> None:
 
 def run_folds[T](work: Callable[[Split], T], plan: Plan, n_jobs: int | None) -> list[T]:
     """Return ``work`` of every fold, in order."""
-    jobs = (delayed(_run_fold)(work, split) for split in plan.splits)
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    return list(progress_bar("folds", results, total=len(plan.splits)))
+    return list(in_parallel(functools.partial(_run_fold, work), plan.splits, n_jobs, "folds"))
 
 
 def _run_fold[T](work: Callable[[Split], T], split: Split) -> T:

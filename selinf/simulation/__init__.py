@@ -1,5 +1,6 @@
 """Simulated data with known targets, and a runner that measures a method's calibration on them."""
 
+from selinf.simulation.checkpoint import load
 from selinf.simulation.designs import Binomial, Cox, Linear, Poisson
 from selinf.simulation.estimates import Estimates
 from selinf.simulation.graphs import Graph
@@ -20,6 +21,7 @@ __all__ = [
     "Study",
     "Workload",
     "clustered_mean",
+    "load",
     "run",
     "uniformity_pvalue",
     "workload",

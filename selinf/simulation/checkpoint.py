@@ -5,13 +5,18 @@ Lines are only ever appended, so a kill can damage nothing but the last one.
 
 import json
 import math
+import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from selinf.simulation.plan import Outcome
+from selinf._support.checks import listing
+from selinf._support.version import __version__
+from selinf.simulation.plan import Outcome, Plan
 from selinf.simulation.scoring import label
+from selinf.simulation.study import Study
 
 _FORMAT, _VERSION = "selinf-study", 1
 _LONGEST_HEADER = 2**20
@@ -44,39 +49,112 @@ def _converted(outcome: Outcome, convert: Callable[[Any], Any]) -> Outcome:
     }
 
 
-class Checkpoint:
-    """The file that belongs to the study with the given settings."""
+def _header(line: bytes, refusal: Callable[[str], ValueError]) -> dict[str, Any]:
+    """Return the settings in a checkpoint's first line."""
+    try:
+        header = json.loads(line) if line.endswith(b"\n") else None
+    except ValueError:
+        header = None
+    if not isinstance(header, dict) or header.get("format") != _FORMAT:
+        raise refusal("is some other kind of file")
+    if header.get("version") != _VERSION:
+        raise refusal(f"has format version {header.get('version')}, not {_VERSION}")
+    return header
 
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+
+def _replicates(file: BinaryIO) -> tuple[dict[int, list[Outcome]], list[int], int]:
+    """Read on from the header: the replicates, any damaged lines, and where whole lines end."""
+    saved, damaged, end = {}, [], file.tell()
+    for position, line in enumerate(file, start=2):
+        if not line.endswith(b"\n"):
+            break
+        try:
+            record = json.loads(line)
+            outcomes = [_converted(outcome, _restored) for outcome in record["outcomes"]]
+            saved[record["replicate"]] = outcomes
+        except ValueError, KeyError, TypeError, AttributeError:
+            damaged.append(position)
+        end += len(line)
+    return saved, damaged, end
+
+
+def load(path: str | os.PathLike[str]) -> Study:
+    """Read the checkpoint of any study, finished or not, without running anything.
+
+    Parameters
+    ----------
+    path : path
+        What was given to `run` as ``checkpoint``. It may be in use, and is never changed.
+
+    Returns
+    -------
+    Study
+        Of the replicates that were saved. Damaged lines are left out, with a warning.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from selinf.simulation import Estimates, Linear, load, run
+    >>> def first_row(instance, rng):
+    ...     return Estimates(instance.y[0], 1.0, truth=0.0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = run(Linear(n=10, p=1), first_row, 5, checkpoint=f"{folder}/study.jsonl")
+    ...     load(f"{folder}/study.jsonl").replicates
+    5
+    """
+    with Path(path).open("rb") as file:
+        header = _header(
+            file.readline(_LONGEST_HEADER),
+            lambda reason: ValueError(f"{path} cannot be read as a checkpoint: it {reason}."),
+        )
+        saved, damaged, _ = _replicates(file)
+    if damaged:
+        warnings.warn(f"Left out the damaged lines of {path}: {listing(damaged)}.", stacklevel=2)
+    study = Study(saved, header["confidence_level"])
+    study.version = header.get("selinf", "0.1.0")  # That release did not record itself.
+    return study
+
+
+class Checkpoint:
+    """The file that belongs to one study."""
+
+    def __init__(self, path: Path, plan: Plan) -> None:
         self.path = path
-        self._settings = settings
-        self._header = _line({"format": _FORMAT, "version": _VERSION, **settings})
+        self._plan = plan
+        settings = {"format": _FORMAT, "version": _VERSION, **plan.settings()}
+        self._header = _line(settings | {"selinf": __version__})
         self._intact_bytes = 0
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out. The operating system lets go of the lock if this one is killed."""
+        from filelock import FileLock, Timeout
+
+        try:
+            lock = FileLock(f"{self.path.resolve()}.lock").acquire(blocking=False)
+        except Timeout:
+            raise ValueError(
+                f"The checkpoint {self.path} is in use by another run. Wait for that one to end, "
+                "or choose another path; simulation.load reads what it has saved so far."
+            ) from None
+        with lock:
+            yield
 
     def read(self) -> dict[int, list[Outcome]]:
         """Return the saved replicates, changing nothing; refuse a file that is not this study's."""
-        saved: dict[int, list[Outcome]] = {}
         if not self.path.exists():
-            return saved
+            return {}
         with self.path.open("rb") as file:
             first = file.readline(_LONGEST_HEADER)
             if self._header[:-1].startswith(first):  # killed before the header was complete
-                return saved
-            self._check_header(first)
-            self._intact_bytes = len(first)
-            for position, line in enumerate(file, start=2):
-                if not line.endswith(b"\n"):
-                    break
-                try:
-                    record = json.loads(line)
-                    outcomes = [_converted(outcome, _restored) for outcome in record["outcomes"]]
-                    saved[record["replicate"]] = outcomes
-                except (ValueError, KeyError, TypeError, AttributeError) as error:
-                    raise ValueError(
-                        f"Line {position} of the checkpoint {self.path} is damaged. Delete that "
-                        "line, and its replicate will be run again."
-                    ) from error
-                self._intact_bytes += len(line)
+                return {}
+            self._check_settings(_header(first, self.refusal))
+            saved, damaged, self._intact_bytes = _replicates(file)
+        if damaged:
+            raise ValueError(
+                f"Line {damaged[0]} of the checkpoint {self.path} is damaged. Delete that "
+                "line, and its replicate will be run again."
+            )
         return saved
 
     @contextmanager
@@ -102,17 +180,9 @@ class Checkpoint:
             "or delete it to start afresh."
         )
 
-    def _check_header(self, line: bytes) -> None:
-        try:
-            header = json.loads(line) if line.endswith(b"\n") else None
-        except ValueError:
-            header = None
-        if not isinstance(header, dict) or header.get("format") != _FORMAT:
-            raise self.refusal("is some other kind of file")
-        if header.get("version") != _VERSION:
-            raise self.refusal(f"has format version {header.get('version')}, not {_VERSION}")
-        for name, value in self._settings.items():
-            if header.get(name) != value:
+    def _check_settings(self, header: dict[str, Any]) -> None:
+        for name, value in self._plan.settings().items():
+            if self._plan.differs(name, header.get(name)):
                 raise self.refusal(
                     f"is of a different study: it has {name}={header.get(name)!r}, not {value!r}"
                 )

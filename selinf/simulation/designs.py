@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from selinf._support.arrays import Floats, Ints
 from selinf._support.checks import check_choice, check_count, check_finite, check_positive
 from selinf.simulation.instance import Instance
 from selinf.simulation.populations import censoring_hazard, cox_factor, glm_factor
@@ -41,8 +42,9 @@ class Linear(Regression):
         The root mean square of the errors.
     errors : {"normal", "heavy", "skewed"}
         Normal, t with 5 degrees of freedom, or centred exponential.
-    rows : {"normal", "heavy"}
-        Heavy rows of X are normal ones times a random scale, with kurtosis 4.5.
+    rows : {"normal", "heavy", "lognormal"}
+        Heavy rows of X are normal ones times a random scale, with kurtosis 4.5. Lognormal
+        columns are exp(z), standardized, and then mixed to give the ``correlation``.
     unequal_variances : bool
         Make each error's variance proportional to its row's mean square over the signal
         columns (all columns, if there is no signal).
@@ -69,9 +71,10 @@ class Linear(Regression):
         check_finite("intercept", self.intercept)
         check_positive("sigma", self.sigma)
         check_choice("errors", self.errors, LAWS)
+        check_choice("rows", self.rows, ["normal", "heavy", "lognormal"])
         # Symmetric rows keep the curvature uncorrelated with X, and out of the population slopes.
-        check_choice("rows", self.rows, ["normal", "heavy"])
-        check_finite("curvature", self.curvature)
+        if check_finite("curvature", self.curvature) and self.rows == "lognormal":
+            raise ValueError("curvature needs symmetric columns, not rows='lognormal'.")
 
     def __call__(self, rng: np.random.Generator) -> Instance:
         # Errors come first: a method given the same seed then meets its hardest case.
@@ -98,8 +101,11 @@ class _Generalized(Regression):
     def __call__(self, rng: np.random.Generator) -> Instance:
         X, coef = self._draw(rng)
         mean = INVERSE_LINKS[self.family](self.intercept + X @ coef)
-        y = rng.binomial(1, mean) if self.family == "binomial" else rng.poisson(mean)
-        return Instance(X, np.asarray(y, dtype=float), coef, mean, family=self.family, design=self)
+        y = np.asarray(self._respond(rng, mean), dtype=float)
+        return Instance(X, y, coef, mean, family=self.family, design=self)
+
+    def _respond(self, rng: np.random.Generator, mean: Floats) -> Ints:
+        raise NotImplementedError
 
     def _population_factor(self, kept: float, omitted: float, intercept: bool) -> float:
         return glm_factor(self.family, self.intercept, kept, omitted, intercept)
@@ -118,10 +124,19 @@ class Binomial(_Generalized):
 
     family = "binomial"
 
+    def _respond(self, rng: np.random.Generator, mean: Floats) -> Ints:
+        return rng.binomial(1, mean)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Poisson(_Generalized):
     """A log-linear model of counts. It takes the parameters of `Linear` up to ``intercept``.
+
+    Parameters
+    ----------
+    dispersion : float
+        Above 0 the counts are negative binomial, with variance mean + dispersion·mean². Their
+        mean is the same, and so are the true targets.
 
     Examples
     --------
@@ -131,6 +146,16 @@ class Poisson(_Generalized):
     """
 
     family = "poisson"
+    dispersion: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_positive("dispersion", self.dispersion, zero=True)
+
+    def _respond(self, rng: np.random.Generator, mean: Floats) -> Ints:
+        if self.dispersion:
+            mean = rng.gamma(1 / self.dispersion, self.dispersion * mean)
+        return rng.poisson(mean)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,7 +79,8 @@ class Instance:
         target : {"partial", "full"}
             Whether the model holds ``features`` alone, or every column.
         model : {"saturated", "selected", "nonparametric"}
-            The first two fit the true mean given X, and the last the population.
+            The first two fit the true mean given X. The last fits the population, if rows are
+            drawn from a known one by the same family, and otherwise the true mean too.
             Cox and graph targets are always the population's.
         family : str, optional
             The loss that is fitted; by default the data's own.
@@ -94,7 +95,12 @@ class Instance:
         tested = self._positions(features)
         if not len(tested):
             return np.zeros(0)
-        given_X = model != "nonparametric" and family in INVERSE_LINKS and self.mean is not None
+        given_X = family in INVERSE_LINKS and self.mean is not None
+        if given_X and self.design is not None and family == self.family:
+            random_rows = model == "nonparametric" and self.design.columns_seed is None
+            # The rows of X cannot determine more coefficients than there are of them.
+            too_wide = target == "full" and self.X.shape[1] + intercept > len(self.X)
+            given_X = not (random_rows or too_wide)
         if not given_X and family != self.family:
             raise ValueError(
                 f"The target of a {model} {family} fit to {self.family} data is not known. "

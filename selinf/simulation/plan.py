@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +31,15 @@ def one_blas_thread() -> Any:
     return _thread_pools().limit(limits=1, user_api="blas")
 
 
+def _without_defaults(text: str, design: Any) -> str:
+    """Drop from a design's repr the fields at their defaults, which an older release may lack."""
+    if dataclasses.is_dataclass(design):
+        for field in dataclasses.fields(design):
+            text = re.sub(re.escape(f", {field.name}={field.default!r}") + "(?=[,)])", "", text)
+            text = _without_defaults(text, getattr(design, field.name))
+    return text
+
+
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """All that decides the outcomes of a replicate, apart from its number."""
@@ -52,6 +62,15 @@ class Plan:
             "seed": self.seed,
             "seeding": self.seeding,
         }
+
+    def differs(self, name: str, saved: Any) -> bool:
+        """Tell whether a checkpoint's value of a setting is not this study's."""
+        value = self.settings()[name]
+        if name == "design" and value != "custom":
+            return _without_defaults(str(saved), self.design) != _without_defaults(
+                value, self.design
+            )
+        return bool(saved != value)
 
     def replicate(self, number: int) -> tuple[int, list[Outcome]]:
         """Draw one instance and score every method on it."""

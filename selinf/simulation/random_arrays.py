@@ -1,4 +1,4 @@
-"""Random arrays whose entries have mean 0 and variance 1, in three shapes."""
+"""Random arrays whose entries have mean 0 and variance 1, in several shapes."""
 
 import numpy as np
 
@@ -19,6 +19,8 @@ def draw_rows(rng: np.random.Generator, law: str, n: int, p: int) -> Floats:
     if law == "skewed":
         return rng.standard_exponential((n, p)) - 1
     rows = rng.standard_normal((n, p))
+    if law == "lognormal":
+        return (np.exp(rows - 0.5) - 1) / np.sqrt(np.e - 1)
     if law == "heavy":
         # One scale for a whole row widens every estimate's law, yet leaves all moments finite.
         rows *= np.sqrt(rng.gamma(2.0, 0.5, (n, 1)))

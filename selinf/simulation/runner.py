@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from selinf._support.checks import check_choice, check_count, check_fraction
-from selinf._support.progress import progress_bar
+from selinf._support.parallel import in_parallel
 from selinf.simulation.checkpoint import Checkpoint
 from selinf.simulation.plan import SEEDINGS, Outcome, Plan, one_blas_thread
 from selinf.simulation.study import Study
@@ -52,6 +52,7 @@ def run(
         Workers, as in joblib, whose ``parallel_config`` also chooses the backend.
     checkpoint : path, optional
         Save each replicate here as it finishes, and run only those missing or failed.
+        While one run has the file, another is refused.
     raise_errors : bool
         Stop at the first exception. By default it is recorded, and the study ends with a warning.
 
@@ -86,8 +87,10 @@ def run(
     if checkpoint is None:
         done = dict(_compute(plan, list(range(replicates)), n_jobs))
     else:
-        done = _resume(plan, replicates, n_jobs, Checkpoint(Path(checkpoint), plan.settings()))
-    study = Study([done[number] for number in range(replicates)], plan.confidence_level)
+        file = Checkpoint(Path(checkpoint), plan)
+        with file.locked():
+            done = _resume(plan, replicates, n_jobs, file)
+    study = Study({number: done[number] for number in range(replicates)}, plan.confidence_level)
     if len(study.failures):
         warnings.warn(f"{study.failure_note()} See study.failures.", stacklevel=2)
     return study
@@ -105,14 +108,9 @@ def _named_methods(method: Any) -> dict[str, Any]:
 
 def _compute(plan: Plan, numbers: list[int], n_jobs: int | None) -> Any:
     """Yield each replicate's number and outcomes as it finishes."""
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(n_jobs=n_jobs, return_as="generator_unordered")
     # Limited here too, or one thread that finishes would lift the limit for the others.
-    with one_blas_thread(), progress_bar("Simulating", total=len(numbers)) as bar:
-        for finished in parallel(delayed(plan.replicate)(number) for number in numbers):
-            yield finished
-            bar.update()
+    with one_blas_thread():
+        yield from in_parallel(plan.replicate, numbers, n_jobs, "Simulating", ordered=False)
 
 
 def _resume(

@@ -21,7 +21,7 @@ def _name(outcome: Outcome) -> str:
 
 
 class Study(Stored, Report):
-    """What `run` returns.
+    """What `run` and `load` return.
 
     Attributes
     ----------
@@ -48,14 +48,14 @@ class Study(Stored, Report):
     method          50       0      50
     """
 
-    def __init__(self, outcomes: list[list[Outcome]], confidence_level: float) -> None:
+    def __init__(self, outcomes: dict[int, list[Outcome]], confidence_level: float) -> None:
         import pandas as pd
 
         self.replicates, self.confidence_level = len(outcomes), confidence_level
         blocks, failures = [], []
         # A summary row counts its own failures, and those of the method that returns its fit.
         self._sources: dict[str, set[str]] = {}
-        for number, replicate in enumerate(outcomes):
+        for number, replicate in sorted(outcomes.items()):
             for outcome in replicate:
                 name = _name(outcome)
                 if "error" in outcome:

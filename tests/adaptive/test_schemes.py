@@ -14,7 +14,8 @@ from sklearn import model_selection as splitters
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.pipeline import make_pipeline
 
-from selinf import adaptive, progress
+from selinf import adaptive
+from selinf._support import progress
 from tests.adaptive.designs import OUTCOME, TREATMENT, LeastSquares, best_mean, draw
 
 SCHEMES = ["forward", "cross", "reuse", "whole"]
@@ -208,9 +209,10 @@ def test_workers_change_neither_results_nor_errors():
         functools.partial(adaptive.rule_effect, data, OUTCOME, TREATMENT, outcome_model=forest),
     ]:
         alone = call(folds=4)
-        for backend in ["loky", "threading"]:
+        for backend in ["loky", "threading", "multiprocessing"]:
             with parallel_config(backend=backend):
                 shared = call(folds=4, n_jobs=2)
+                assert call(folds=4).estimate == alone.estimate
             assert (shared.estimate, shared.std_error) == (alone.estimate, alone.std_error)
             pd.testing.assert_frame_equal(shared.folds, alone.folds, check_exact=True)
     with pytest.raises(adaptive.FoldError, match=r"Fold \d+: learn raised ZeroDivisionError"):
@@ -220,7 +222,7 @@ def test_workers_change_neither_results_nor_errors():
 def test_only_a_long_run_shows_a_progress_bar(monkeypatch, capsys):
     for delay, shown in [(1e6, False), (0, True)]:
         bar = functools.partial(progress.progress_bar, delay=delay)
-        monkeypatch.setattr("selinf.adaptive.runner.progress_bar", bar)
+        monkeypatch.setattr("selinf._support.parallel.progress_bar", bar)
         adaptive.estimate(DATA, best_mean)
         assert ("0/8" in capsys.readouterr().err) == shown
 

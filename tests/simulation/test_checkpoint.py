@@ -1,6 +1,10 @@
 """A study resumes from wherever it was stopped, and never writes to a file that is not its own."""
 
 import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selinf.simulation import Estimates, Graph, Linear, run
+from selinf.simulation import Estimates, Graph, Linear, Poisson, Workload, load, run
 
 DESIGN = Graph(n=20, p=4)
 
@@ -134,3 +138,74 @@ def test_a_damaged_line_is_named_and_can_be_deleted(path):
         run(DESIGN, method, 3, checkpoint=path)
     path.write_bytes(b"".join([*lines[:2], *lines[3:]]))
     assert_same(run(DESIGN, method, 3, checkpoint=path), 3)
+
+
+def test_the_released_checkpoint_loads():
+    released = Path(__file__).parents[1] / "data" / "released"
+    expected = json.loads((released / "expected.json").read_text())["study"]
+    study = load(released / "study.jsonl")
+    assert len(study.rows) == expected["rows"]
+    assert study.rows["pvalue"].tolist() == expected["pvalue"]
+    assert "Made with selinf 0.1.0" in str(study)
+
+
+def test_load_reads_what_is_left_of_a_damaged_file_and_changes_nothing(path):
+    rows = run(DESIGN, method, 5, checkpoint=path).rows
+    pd.testing.assert_frame_equal(load(str(path)).rows, rows, check_exact=True)
+    header, *lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(before := b"".join([header, lines[3], b"{garbled\n", lines[1], lines[4][:9]]))
+    with pytest.warns(UserWarning, match=r"damaged lines .*: 3\."):
+        study = load(path)
+    kept = rows.query("replicate in [1, 3]").reset_index(drop=True)
+    pd.testing.assert_frame_equal(study.rows, kept, check_exact=True)
+    assert (study.replicates, path.read_bytes()) == (2, before)
+    path.write_bytes(header)
+    assert "Simulation of 0 replicates" in str(load(path))
+    path.write_bytes(b"age,chd\n")
+    with pytest.raises(ValueError, match="other kind of file"):
+        load(path)
+
+
+def first_row(instance, rng):
+    return Estimates(instance.X[0, 0], 1.0, 0.0)
+
+
+@pytest.mark.parametrize("wrap", [lambda design: design, lambda design: Workload(design, 0.1)])
+def test_a_checkpoint_from_before_a_field_was_added_resumes(path, wrap):
+    design = Poisson(n=20, p=2, intercept=1.0)
+    run(wrap(design), first_row, 2, checkpoint=path)
+    older = path.read_text().replace(", dispersion=0.0", "")
+    assert older != path.read_text()
+    path.write_text(older)
+    for change in [{"dispersion": 0.05}, {"intercept": 0.0}]:
+        with pytest.raises(ValueError, match="different study: it has design="):
+            run(wrap(replace(design, **change)), first_row, 3, checkpoint=path)
+    assert run(wrap(design), first_row, 3, checkpoint=path).replicates == 3
+
+
+WAITS_AT_THE_THIRD = """
+import sys
+from selinf.simulation import Estimates, Linear, run
+
+def method(instance, rng):
+    if instance.replicate == 2:
+        print(flush=True)
+        sys.stdin.read()
+    return Estimates(instance.X[0, 0], 1.0, 0.0)
+
+run(Linear(n=5, p=1), method, 4, checkpoint=sys.argv[1])
+"""
+
+
+def test_a_second_run_is_refused_until_the_first_is_killed(path):
+    command = [sys.executable, "-c", WAITS_AT_THE_THIRD, path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        first.stdout.readline()
+        before, link = path.read_bytes(), path.with_name("link.jsonl")
+        link.symlink_to(path)
+        for name in path, link:
+            with pytest.raises(ValueError, match="in use by another run"):
+                run(Linear(n=5, p=1), first_row, 4, checkpoint=name)
+        assert (load(path).replicates, path.read_bytes()) == (2, before)
+        first.kill()
+    assert run(Linear(n=5, p=1), first_row, 4, checkpoint=path).replicates == 4

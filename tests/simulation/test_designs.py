@@ -129,3 +129,21 @@ def test_correlated_workload():
 def test_bad_designs_are_refused(kind, options, message):
     with pytest.raises(ValueError, match=message):
         kind(n=10, p=5, **options)
+
+
+def test_dispersion_makes_counts_negative_binomial():
+    y = Poisson(n=50_000, p=1, intercept=1.0, dispersion=0.5)(np.random.default_rng(0)).y
+    law = stats.nbinom(2, 2 / (2 + np.e))
+    observed = np.bincount(np.minimum(y, 12).astype(int))
+    expected = len(y) * np.append(law.pmf(np.arange(12)), law.sf(11))
+    assert stats.chisquare(observed, expected).pvalue > 0.001
+
+
+def test_lognormal_columns_are_standardized_and_set_the_errors_scale():
+    design = Linear(n=20_000, p=2, signals=1, rows="lognormal", unequal_variances=True)
+    instance = design(np.random.default_rng(0))
+    law, x = stats.lognorm(1), instance.X[:, 0]
+    assert stats.kstest(law.mean() + law.std() * x, law.cdf).pvalue > 0.001
+    assert stats.kstest((instance.y - instance.mean) / np.abs(x), "norm").pvalue > 0.001
+    with pytest.raises(ValueError, match="curvature needs symmetric"):
+        Linear(n=9, p=2, rows="lognormal", curvature=1.0)

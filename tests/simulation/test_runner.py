@@ -189,7 +189,7 @@ def portable_method():
     return method
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_workers_change_nothing(backend):
     with joblib.parallel_config(backend=backend):
         parallel = run(SMALL, portable_method(), 40, n_jobs=2)

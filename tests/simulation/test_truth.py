@@ -1,5 +1,6 @@
 """True targets agree with statsmodels, cvxpy and large samples."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cvxpy as cp
@@ -65,7 +66,9 @@ def test_a_model_with_every_signal_has_exact_nulls(kind, scaling, model):
         (Linear, {"curvature": 1.0, "unequal_variances": True, "rows": "heavy"}),
         (Linear, {"structure": "equal", "errors": "skewed", "scaling": "norm", "size": 300.0}),
         (Binomial, {"size": 1.5}),
+        (Linear, {"rows": "lognormal", "unequal_variances": True}),
         (Poisson, {"size": 0.3}),
+        (Poisson, {"size": 0.3, "dispersion": 1.5}),
     ],
 )
 def test_population_targets_match_a_large_sample(kind, options, intercept):
@@ -109,15 +112,34 @@ def test_a_false_edge_is_null_unless_it_stands_in_for_a_missed_one():
     assert chain.is_signal([(0, 1), (0, 2)]).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_without_a_population_the_nonparametric_target_is_the_one_given_X(kind):
+    options = {"n": 60, "p": 4, "signals": 3, "size": 0.5, "correlation": 0.5}
+    random, fixed = draw(kind(**options)), draw(kind(**options, columns_seed=1))
+    for instance, same in [(random, False), (fixed, True), (replace(random, design=None), True)]:
+        given_X = glm(kind, instance.X[:, [0]], instance.mean, True).params[1]
+        truth = instance.coefficients([0], model="nonparametric")[0]
+        assert (truth == pytest.approx(given_X)) == same
+    by_least_squares = random.coefficients([0], model="nonparametric", family="gaussian")[0]
+    slope = np.polyfit(random.X[:, 0], random.mean, 1)[0]
+    assert kind is Linear or by_least_squares == pytest.approx(slope)
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_the_full_target_of_a_wide_design_is_what_made_the_data(kind):
+    instance = draw(kind(n=8, p=12, signals=2, size=0.4, correlation=0.5))
+    np.testing.assert_allclose(instance.coefficients([1, 2], target="full"), [0.4, 0], atol=0)
+
+
 def test_unknown_targets_are_refused():
     instance = draw(Linear(n=4, p=6, signals=1))
     own = Instance(instance.X, instance.y, instance.coef, instance.mean)
     for source, features, options, message in [
         (instance, ["a - b"], {}, "not column numbers"),
         (instance, [-1], {}, "from 0 to 5"),
-        (instance, [0], {"target": "full"}, "collinear"),
+        (own, [0], {"target": "full"}, "collinear"),
         (instance, [0], {"family": "custom"}, r"return the pair \(fit, truth\)"),
-        (own, [0], {"model": "nonparametric"}, "population is not known"),
+        (Instance(own.X, own.y, own.coef), [0], {}, "population is not known"),
     ]:
         with pytest.raises(ValueError, match=message):
             source.coefficients(features, **options)
