@@ -16,6 +16,7 @@ from selinf.adaptive.runner import FoldError
 from selinf.inputs.binary import encode_binary
 from selinf.inputs.columns import as_numbers, holds_numbers, one_column
 from selinf.inputs.factors import doubtful_labels, unbox_numbers
+from selinf.inputs.notes import Notes
 from selinf.inputs.rows import usable_rows
 
 
@@ -66,7 +67,9 @@ def read_study(
     groups = None if groups is None else row_labels(table, groups, "groups")
 
     named = [one_column(columns[role], f"{role} {name!r}") for role, name in roles.items()]
-    usable, notes = usable_rows(frame, names, named, None, missing)
+    noted = Notes()
+    usable = usable_rows(frame, names, named, None, missing, noted)
+    notes = noted.lines
     if not usable.all():
         data, frame = take_rows(data, np.flatnonzero(usable)), frame[usable]
         columns = {role: values[usable] for role, values in columns.items()}

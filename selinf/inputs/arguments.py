@@ -8,7 +8,15 @@ import pandas as pd
 from scipy import sparse
 
 from selinf._support.checks import listing, suggestion
-from selinf.inputs.columns import NUMBER_KINDS, Column, as_array, one_column, split_columns
+from selinf.inputs.columns import (
+    NUMBER_KINDS,
+    Column,
+    as_array,
+    label_column,
+    one_column,
+    split_columns,
+)
+from selinf.inputs.designs import is_labels
 from selinf.inputs.factors import non_numeric, unbox_numbers
 from selinf.inputs.matrices import dense_matrix, sparse_matrix
 from selinf.inputs.tables import is_structured, is_table, to_pandas
@@ -28,8 +36,9 @@ class Arguments(NamedTuple):
     X: Any  # a matrix; or a frame, if there are factors or a formula to code
     names: list[Hashable]
     model: Model | None
-    # Keyed by "y" (or "time" and "event"), "sample_weight" and "offset", where given.
+    # Keyed by "y" (or "time" and "event"), "sample_weight", "offset" and the design's roles.
     columns: dict[str, Column]
+    table: pd.DataFrame | None  # the predictors, if they came with names or text
 
 
 def gather(X: Any, y: Any, data: Any, family: str, **others: Any) -> Arguments:
@@ -59,6 +68,7 @@ def gather(X: Any, y: Any, data: Any, family: str, **others: Any) -> Arguments:
         X = X.drop(columns=[name for name in named.values() if name in X.columns])
     _check_response(len(model.responses) if model else 0, y is not None, family)
 
+    table = X if isinstance(X, pd.DataFrame) else None
     X, names = (unbox_numbers(X), X.columns.tolist()) if model else _predictors(X)
     if not (model.terms if model else names):
         raise ValueError("X has no columns to select from. Give at least one predictor.")
@@ -70,7 +80,7 @@ def gather(X: Any, y: Any, data: Any, family: str, **others: Any) -> Arguments:
                 f"{'data' if model else 'X'} has {X.shape[0]} rows but {label} has {len(values)}. "
                 "They must have the same length, with one row for each observation."
             )
-    return Arguments(X, names, model, columns)
+    return Arguments(X, names, model, columns, X if isinstance(X, pd.DataFrame) else table)
 
 
 def _response_parts(y: Any, family: str) -> dict[str, Any]:
@@ -93,13 +103,14 @@ def _label(role: str) -> str:
 
 def _column(role: str, value: Any, frames: list[pd.DataFrame]) -> Column:
     label = _label(role)
+    read = label_column if is_labels(role) else one_column
     if not isinstance(value, str):
-        return one_column(value, label)
+        return read(value, label)
     if not frames:
         raise TypeError(f"{label} is the name {value!r}, but X has no column names. Pass data=.")
     for frame in frames:
         if value in frame.columns:
-            return one_column(frame[value], f"{label} ({value!r})")
+            return read(frame[value], f"{label} ({value!r})")
     known = [name for frame in frames for name in frame.columns]
     raise ValueError(f"{label} is {value!r}, which is not a column. {suggestion(value, known)}")
 

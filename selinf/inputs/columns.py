@@ -76,6 +76,13 @@ def one_column(value: Any, name: str) -> Column:
     return Column(name, columns[0])
 
 
+def label_column(value: Any, name: str) -> Column:
+    """Return a column of labels; long integer identifiers would not survive as floats."""
+    if isinstance(value, pd.Series) and not isinstance(value.dtype, np.dtype):
+        value = value.astype("category") if value.dtype.kind in "iu" else value
+    return one_column(value, name)
+
+
 def as_numbers(column: Column, advice: str = "Convert them to numbers.") -> Floats:
     """Return a column as a new float64 array, with NaN for missing values."""
     values = np.asarray(column.values)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from selinf._support.checks import listing
 from selinf.inputs.columns import NUMBER_KINDS, Column, as_numbers, holds_numbers
+from selinf.inputs.dataset import ModelTerm
 from selinf.inputs.matrices import dense_matrix
 from selinf.inputs.tables import check_unique
 
@@ -22,6 +23,7 @@ class Coded(NamedTuple):
     X: Any
     names: list[Hashable]
     factors: dict[Hashable, list[int]]
+    terms: dict[Hashable, ModelTerm] | None = None
 
 
 def non_numeric(frame: pd.DataFrame) -> list[Hashable]:
@@ -103,10 +105,12 @@ def code_frame(frame: pd.DataFrame, intercept: bool) -> Coded:
     names: list[Hashable] = []
     columns: list[Any] = []
     factors: dict[Hashable, list[int]] = {}
+    terms: dict[Hashable, ModelTerm] = {}
     for name, series in frame.items():
         factor = as_factor(series) if name in labelled else None
         if factor is None or len(factor.categories) == 1:
             # A factor with one level stays visible, as a constant column.
+            terms[name] = ModelTerm([len(names)], "number")
             names.append(name)
             columns.append(series.to_numpy(np.float64) if factor is None else np.ones(len(frame)))
             continue
@@ -116,5 +120,8 @@ def code_frame(frame: pd.DataFrame, intercept: bool) -> Coded:
         names += [f"{name}[{mark}{level}]" for level in factor.categories[first:]]
         columns += [factor.codes == code for code in range(first, len(factor.categories))]
         factors[name] = list(range(start, len(names)))
+        levels = tuple(map(str, factor.categories))
+        reference = levels[0] if first else None
+        terms[name] = ModelTerm(factors[name], "factor", levels=levels[first:], reference=reference)
     check_unique(names, "X, once its factors are coded,")
-    return Coded(dense_matrix(np.array(columns, dtype=np.float64).T), names, factors)
+    return Coded(dense_matrix(np.array(columns, dtype=np.float64).T), names, factors, terms)

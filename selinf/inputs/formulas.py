@@ -15,6 +15,7 @@ from formulaic.parser.types import Factor, Term, Token
 from selinf._support.checks import listing, suggestion
 from selinf.inputs.columns import Column, series_values
 from selinf.inputs.factors import Coded, as_factor, code_frame, non_numeric, with_columns
+from selinf.inputs.formula_terms import describe_terms, term_name
 from selinf.inputs.matrices import dense_matrix
 
 _QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
@@ -96,10 +97,6 @@ def _is_column(term: Term) -> bool:
     return len(term.factors) == 1 and term.factors[0].eval_method is Factor.EvalMethod.LOOKUP
 
 
-def _name(term: Term) -> str:
-    return ":".join(part.expr for part in term.factors).replace("`", "")
-
-
 def response_columns(model: Model, frame: pd.DataFrame) -> list[Column]:
     """Evaluate the left side on complete rows."""
     columns = []
@@ -109,9 +106,9 @@ def response_columns(model: Model, frame: pd.DataFrame) -> list[Column]:
         else:
             coded = code_terms([term], frame, intercept=True)
             if len(coded.names) != 1:
-                raise ValueError(f"The response {_name(term)!r} must be a single column.")
+                raise ValueError(f"The response {term_name(term)!r} must be a single column.")
             values = coded.X[:, 0]
-        columns.append(Column(f"y ({_name(term)!r})", values))
+        columns.append(Column(f"y ({term_name(term)!r})", values))
     return columns
 
 
@@ -140,13 +137,14 @@ def code_terms(terms: list[Term], frame: pd.DataFrame, intercept: bool) -> Coded
     factors: dict[Hashable, list[int]] = {}
     for term, _, columns in matrix.model_spec.structure[len(constant) :]:
         labels = [column.replace("`", "") for column in columns]
-        if labels and labels != [_name(term)]:
-            factors[_name(term)] = list(range(len(names), len(names) + len(labels)))
+        if labels and labels != [term_name(term)]:
+            factors[term_name(term)] = list(range(len(names), len(names) + len(labels)))
         names += labels
     broken = [names[j] for j in np.flatnonzero(~np.isfinite(X).all(axis=0))]
     if broken:
         raise ValueError(f"The formula gives infinite values in {listing(broken)}. {_ADVICE}")
-    return Coded(X, names, factors)
+    sources = {term: _variables([term], frame.columns.tolist()) for term in terms}
+    return Coded(X, names, factors, describe_terms(matrix.model_spec, X, frame, sources))
 
 
 def _prepare(terms: list[Term], frame: pd.DataFrame) -> pd.DataFrame:

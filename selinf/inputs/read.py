@@ -11,8 +11,11 @@ from selinf._support.errors import PerfectFitError
 from selinf.inputs.arguments import gather
 from selinf.inputs.columns import Column, as_numbers, holds_numbers
 from selinf.inputs.dataset import Dataset
+from selinf.inputs.designs import design_roles, read_design, read_offset
 from selinf.inputs.factors import Coded, code_frame, doubtful_labels
+from selinf.inputs.given import as_given
 from selinf.inputs.matrices import take_rows
+from selinf.inputs.notes import Notes
 from selinf.inputs.redundancy import describe_redundant, find_column, find_redundant
 from selinf.inputs.response import read_response
 from selinf.inputs.rows import check_enough_rows, is_complete, read_weights, usable_rows
@@ -31,6 +34,11 @@ def read_dataset(
     sample_weight: Any = None,
     offset: Any = None,
     missing: str = "raise",
+    cluster: Any = None,
+    absorb: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
 ) -> Dataset:
     """Check and convert the data arguments, leaving the caller's objects unchanged.
 
@@ -44,20 +52,25 @@ def read_dataset(
     check_choice("family", family, FAMILIES)
     check_choice("missing", missing, ("raise", "drop"))
     check_flag("intercept", intercept)
-    X, names, model, columns = gather(
-        X, y, data, family, sample_weight=sample_weight, offset=offset
+    roles = design_roles(
+        family, cluster=cluster, absorb=absorb, strata=strata, entry=entry, exposure=exposure
     )
-    intercept = family in ("cox", "graph") or bool(intercept and (not model or model.intercept))
+    original, notes = X, Notes()
+    X, names, model, columns, table = gather(
+        X, y, data, family, sample_weight=sample_weight, offset=offset, **roles
+    )
+    implied = family in ("cox", "graph") or any(role.startswith("absorb") for role in roles)
+    intercept = implied or bool(intercept and (not model or model.intercept))
     check_enough_rows(X.shape[0], [])
     weights = read_weights(columns.get("sample_weight"))
 
     # A clean matrix is passed over once: a finite summary vouches for every entry.
-    summary, notes = None, list[str]()
+    summary, rows = None, None
     clean = all(map(is_complete, columns.values())) and (weights is None or weights.all())
     if clean and not isinstance(X, pd.DataFrame):
         summary = _summarize(X, weights)
     if summary is None or not np.isfinite(summary.sd).all():
-        rows, notes = usable_rows(X, names, list(columns.values()), weights, missing)
+        rows = usable_rows(X, names, list(columns.values()), weights, missing, notes)
         X, summary = take_rows(X, rows), None
         columns = {role: Column(label, values[rows]) for role, (label, values) in columns.items()}
         weights = None if weights is None else weights[rows]
@@ -71,18 +84,36 @@ def read_dataset(
     else:
         coded = code_frame(X, intercept) if isinstance(X, pd.DataFrame) else Coded(X, names, {})
     y, coding = read_response(responses, family)
-    offset = as_numbers(columns["offset"]) if "offset" in columns else None
+    offset = read_offset(columns)
     if summary is None:
         summary = _summarize(coded.X, weights)
     _check_magnitudes(coded, summary, y=y, sample_weight=weights, offset=offset)
     if y is not None:
         _refuse_response_in_X(coded, summary, weights, _disguises(y, responses, family))
     set_aside = _set_aside(coded, summary, intercept, family)
-    notes += coding + (doubtful_labels(X) if isinstance(X, pd.DataFrame) else [])
+    notes.lines += coding + (doubtful_labels(X) if isinstance(X, pd.DataFrame) else [])
+    design = read_design(columns, y, notes)
     if set_aside:
-        notes.append(f"Set aside, never selected: {describe_redundant(set_aside, coded.names)}.")
-    X, names, factors = coded
-    return Dataset(X, y, names, factors, weights, offset, summary, set_aside, notes, intercept)
+        notes.add(
+            f"Set aside, never selected: {describe_redundant(set_aside, coded.names)}.",
+            set_aside={coded.names[j]: reason for j, reason in set_aside.items()},
+        )
+    return Dataset(
+        X=coded.X,
+        y=y,
+        names=coded.names,
+        factors=coded.factors,
+        weights=weights,
+        offset=offset,
+        summary=summary,
+        set_aside=set_aside,
+        notes=notes.lines,
+        intercept=intercept,
+        terms=coded.terms,
+        given=as_given(original, table, rows, coded),
+        details=notes.details,
+        **design,
+    )
 
 
 def _summarize(X: Any, weights: Floats | None) -> ColumnSummary:
