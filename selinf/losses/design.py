@@ -80,20 +80,23 @@ class Design:
         places, recent = self._recent
         if len(columns) == 0 or places[columns].min() >= 0:
             return recent[places[columns]].T
-        if isinstance(self.X, np.ndarray):
-            block = np.empty((len(columns), self.X.shape[0]))
-            if self.X.flags.c_contiguous:
-                _gather(self.X, columns, block)
-            else:
-                self.X.T.take(columns, axis=0, out=block, mode="clip")
-        else:
-            block = self.X[:, columns].T.toarray(order="C")
-        block -= self.center[columns, None]
-        block *= 1 / self.scale[columns, None]
+        block = self._read(columns)
         places = np.full(len(places), -1)
         places[columns] = np.arange(len(columns))
         self._recent = places, block
         return block.copy().T
+
+    def _read(self, columns: Ints) -> Floats:
+        """Return some columns, fresh from X, as the rows of a new array."""
+        center, factor = self.center[columns], 1 / self.scale[columns]
+        if isinstance(self.X, np.ndarray):
+            block = np.empty((len(columns), self.X.shape[0]))
+            _gather(self.X, columns, center, factor, block)
+        else:
+            block = self.X[:, columns].T.toarray(order="C")
+            block -= center[:, None]
+            block *= factor[:, None]
+        return block
 
     def products(self, vectors: Floats) -> Floats:
         """Return every column's inner product with a vector, or with each column of a matrix."""
@@ -108,7 +111,7 @@ class Design:
         return self.X @ coef - self.center @ coef
 
     def gram(self, weights: Floats, columns: Ints) -> Floats:
-        """Return the weighted inner products of many columns, centred with these same weights."""
+        """Return the weighted inner products of many columns."""
         center, scale = self.center[columns], self.scale[columns]
         if isinstance(self.X, np.ndarray):
             gram, step = np.zeros((len(columns), len(columns))), 2**21 // len(self.center) + 1
@@ -118,7 +121,8 @@ class Design:
                 gram += rows.T @ rows
         else:
             part = self.X[:, columns]
-            gram = (part.T @ part.multiply(weights[:, None])).toarray() - np.outer(center, center)
+            cross = np.outer(center, weights @ part - weights.sum() * center / 2)
+            gram = (part.T @ part.multiply(weights[:, None])).toarray() - cross - cross.T
         return gram / scale / scale[:, None]
 
     def variances(self, weights: Floats, centred: bool) -> Floats:
@@ -128,11 +132,13 @@ class Design:
 
 
 @compiled
-def _gather(X: Floats, columns: Ints, block: Floats) -> None:
-    for start in range(0, X.shape[0], 32):
+def _gather(X: Floats, columns: Ints, center: Floats, factor: Floats, block: Floats) -> None:
+    step = 32 if X.flags.c_contiguous else len(X)  # rows that stay in the cache meanwhile
+    for start in range(0, len(X), step):
         for j in range(len(columns)):
-            for i in range(start, min(start + 32, X.shape[0])):
-                block[j, i] = X[i, columns[j]]
+            source, target = X[start : start + step, columns[j]], block[j, start : start + step]
+            for i in range(len(source)):
+                target[i] = (source[i] - center[j]) * factor[j]
 
 
 class MixedDesign(Design):
