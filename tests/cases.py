@@ -63,7 +63,7 @@ def assert_usable(fit):
     assert table.pvalue.between(0, 1).all()
     for name, reason in fit.not_estimable.items():
         assert fit.table.loc[name, ["estimate", "ci_low", "ci_high", "pvalue"]].isna().all()
-        assert f"{name!r} is not estimable: {reason}" in words(fit)
+        assert f" is not estimable: {reason}" in words(fit)
 
 
 def assert_same(fit, other, units=1.0):

@@ -11,13 +11,16 @@ import pandas as pd
 from scipy import special
 
 from selinf._support.arrays import Floats, Ints
-from selinf._support.checks import as_floats, check_choice, listing, suggestion
+from selinf._support.checks import as_floats, check_choice, check_flag, listing, suggestion
 from selinf._support.normal import normal_interval, pvalue_from_log_odds, tail_probability
 from selinf._support.report import Report
 from selinf._support.storage import Stored
 from selinf.inputs.dataset import ModelTerm
+from selinf.results.curves import find_curve
 from selinf.results.explanations import explain_rows
 from selinf.results.pivot_rows import PivotRows
+from selinf.results.tidy import Labels, tidy
+from selinf.results.units import Per, units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,6 +102,8 @@ class Fit(Stored, Report):
     data_notes: dict[str, Any] | None = None
     _set_pivots: PivotRows | None = None  # given the set, if the rows are given their features
     _column_sd: Floats | None = None  # of each row's column; None for contrasts and edges
+    _column_mean: Floats | None = None
+    _column_names: list[Hashable] | None = None  # of the data, tested or not
     # The terms with a tested column, whose ``columns`` are their rows, or −1 where not tested.
     _terms: dict[Hashable, ModelTerm] | None = None
     _curves: dict[Hashable, PivotRows] | None = None  # of each tested basis, along its grid
@@ -136,7 +141,7 @@ class Fit(Stored, Report):
 
         With ``naive``, return the normal intervals that ignore the selection.
         """
-        level = self.confidence_level if confidence_level is None else confidence_level
+        level = self._level(confidence_level)
         if naive:
             return self._frame(normal_interval(self._naive[0], self._naive[1], level), _ENDS)
         edge = _edge_odds(level)
@@ -173,24 +178,105 @@ class Fit(Stored, Report):
             pvalues[order] = false_discovery_control(pvalues[order], method="by")
         return pd.Series(np.minimum(pvalues, 1.0), self._index, name=f"pvalue_{method}")
 
-    def ratios(self, confidence_level: float | None = None) -> pd.DataFrame:
-        """Return odds, rate or hazard ratios, with their intervals and p-values."""
-        if self.family not in _RATIOS:
-            raise ValueError(f"Ratios need one of the families {listing(_RATIOS)}.")
-        ratios = self.conf_int(confidence_level)
-        ratios.insert(0, _RATIOS[self.family], self.table["estimate"])
-        with np.errstate(over="ignore"):
-            return np.exp(ratios).assign(pvalue=self.table["pvalue"])
+    def ratios(self, confidence_level: float | None = None, *, per: Per = None) -> pd.DataFrame:
+        """Return odds, rate or hazard ratios, with their intervals and p-values.
+
+        Parameters
+        ----------
+        confidence_level : float, optional
+            By default, the fit's.
+        per : dict or "sd", optional
+            The increase in each column that its effect is for; by default, one unit. ``"sd"`` is
+            the column's standard deviation (weighted, with divisor n), but levels of factors and
+            0/1 columns are still compared whole. A dict gives some columns a positive number,
+            or ``"sd"``.
+        """
+        return self._effects(confidence_level, per, ratios=True)
+
+    def tidy(
+        self,
+        confidence_level: float | None = None,
+        *,
+        per: Per = None,
+        labels: Labels = None,
+        ratios: bool | None = None,
+    ) -> pd.DataFrame:
+        """Return the table for a paper, with a row for each tested term and each of its levels.
+
+        Parameters
+        ----------
+        confidence_level, per
+            As in `ratios`.
+        labels : dict, optional
+            Text to show in place of a term, or of a level, whose key is ``(term, level)``.
+        ratios : bool, optional
+            Whether to give ratios in place of coefficients. By default, if the family has them.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by ``term`` and ``level``. The columns are ``per``, if that was given; the
+            estimate or ratio; ``ci_low``, ``ci_high`` and ``pvalue``; ``joint_pvalue``, on the
+            first row of a term with several tested columns; and ``note``, which marks reference
+            levels, the levels pooled with them, and rows that are not estimable. Its ``to_html``
+            and ``to_latex`` escape all text.
+        """
+        ratios = self.family in _RATIOS if ratios is None else check_flag("ratios", ratios)
+        return tidy(self, confidence_level, per, labels, ratios)
+
+    def curve(
+        self, term: Hashable, confidence_level: float | None = None, *, ratios: bool = False
+    ) -> pd.DataFrame:
+        """Return the height of a spline or polynomial, less its average over the data.
+
+        ``term`` is the term or its variable. The frame has a row for each of a grid of the
+        variable's values, with the estimate, or with ``ratios`` the ratio, and ``ci_low`` and
+        ``ci_high``. Each interval is selective, and holds for its own point alone.
+        """
+        basis, pivots = find_curve(self, term)
+        edge = _edge_odds(self._level(confidence_level))
+        values = pivots.roots([edge, 0.0, -edge])[[1, 0, 2]]
+        grid = pd.Index(basis.grid, name=basis.variable, copy=True)
+        return self._as_ratios(pd.DataFrame(values.T, grid, _COLUMNS[:3].view()), ratios)
 
     def log_weight(self, feature: Hashable, t: Any) -> Any:
         """Return log w, up to a constant: the selection's log chance, had the estimate been t."""
         return self._pivots.log_weight(self._row(feature), np.asarray(t, dtype=float))[()]
 
-    def plot(self, ax: Axes | None = None, *, ratios: bool = False) -> Axes:
-        """Draw a forest plot of the selective intervals beside the naive ones."""
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        ratios: bool = False,
+        per: Per = "auto",
+        labels: Labels = None,
+    ) -> Axes:
+        """Draw a forest plot of the selective intervals beside the naive ones.
+
+        Of more than 1,000 rows, it draws the 50 with the smallest p-values.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default new ones, large enough for the rows. All plots return their axes.
+        ratios : bool
+            Whether to draw ratios, on a logarithmic axis.
+        per : dict, "sd", "auto" or None
+            As in `ratios`. ``"auto"`` is ``"sd"`` unless the columns' scales are within a factor
+            of 2. Rows that have no column, such as edges, are drawn in standard errors if those
+            differ more than tenfold. The axis says which scale it shows.
+        labels : dict, optional
+            As in `tidy`.
+        """
         from selinf.results.plots.forest import plot_forest
 
-        return plot_forest(self, ax, ratios)
+        return plot_forest(self, ax, check_flag("ratios", ratios), per, labels)
+
+    def plot_curve(self, term: Hashable, ax: Axes | None = None, *, ratios: bool = False) -> Axes:
+        """Draw `curve` in its selective pointwise band."""
+        from selinf.results.plots.curve import plot_curve
+
+        return plot_curve(self, term, ax, check_flag("ratios", ratios))
 
     def plot_density(self, feature: Hashable, value: float = 0.0, ax: Axes | None = None) -> Axes:
         """Draw the law of one estimate if its target is ``value``, with and without selection."""
@@ -203,6 +289,28 @@ class Fit(Stored, Report):
         from selinf.results.plots.network import plot_graph
 
         return plot_graph(self, ax)
+
+    def _level(self, confidence_level: float | None) -> float:
+        return self.confidence_level if confidence_level is None else confidence_level
+
+    def _ratio_name(self) -> str:
+        if self.family not in _RATIOS:
+            raise ValueError(f"Ratios need one of the families {listing(_RATIOS)}.")
+        return _RATIOS[self.family]
+
+    def _as_ratios(self, effects: pd.DataFrame, ratios: bool) -> pd.DataFrame:
+        if not check_flag("ratios", ratios):
+            return effects
+        with np.errstate(over="ignore"):
+            return np.exp(effects).rename(columns={"estimate": self._ratio_name()})
+
+    def _effects(self, confidence_level: float | None, per: Per, ratios: bool) -> pd.DataFrame:
+        steps = units(self, per)
+        ends = self.table[_ENDS] if confidence_level is None else self.conf_int(confidence_level)
+        effects = self._frame(
+            np.vstack([self.table["estimate"], ends.to_numpy().T]) * steps, _COLUMNS[:3]
+        )
+        return self._as_ratios(effects, ratios).assign(pvalue=self.table["pvalue"].to_numpy())
 
     def _row(self, feature: Hashable) -> int:
         if feature not in self.selected:

@@ -17,7 +17,8 @@ DOLLARS = r"$\price_^$"
 @pytest.fixture(autouse=True)
 def style_is_kept_and_nothing_is_shown(monkeypatch):
     monkeypatch.setattr(plt, "show", lambda: pytest.fail("show was called"))
-    plt.close(plt.figure())  # settles the backend, which is among the rcParams
+    plt.figure()  # settles the backend, which is among the rcParams
+    plt.close("all")
     before = dict(plt.rcParams)
     yield
     plt.close("all")
@@ -68,6 +69,11 @@ def graph_fit(**options):
     return selinf.graphical_lasso(X, **{"lam": 0.2, "keep": [("x1", "x4")]} | options)
 
 
+def spline_fit():
+    X, y = table()
+    return selinf.group_lasso(f"y ~ bs(`{DOLLARS}`, df=4) + x1", data=X.assign(y=y))
+
+
 def sampled():
     analysis = selinf.Analysis(*table(), sigma=1.0)
     analysis.select(selinf.Lasso(0.2))
@@ -77,6 +83,7 @@ def sampled():
 PLOTS = {
     "forest": lambda ax: selinf.lasso(*table()).plot(ax),
     "density": lambda ax: selinf.lasso(*table()).plot_density(DOLLARS, 1.0, ax),
+    "curve": lambda ax: spline_fit().plot_curve(DOLLARS, ax),
     "graph": lambda ax: graph_fit().plot_graph(ax),
     "traces": lambda ax: sampled().plot(ax=ax),
     "flow": lambda ax: selinf.Analysis(*table()).plot(ax),
@@ -114,6 +121,55 @@ def test_forest_shows_both_intervals_in_the_rows_of_their_names():
         np.testing.assert_array_equal(rows.round(), ax.get_yticks())
 
 
+def shortest_interval_in_markers(ax):
+    ax.figure.draw_without_rendering()
+    ends = ax.transData.transform([(x, 0) for x in intervals(ax, "naive").ravel()])[:, 0]
+    size = max(line.get_markersize() for line in ax.lines if line.get_marker() == "s")
+    return np.min(ends[1::2] - ends[::2]) / (size * ax.figure.dpi / 72)
+
+
+def test_forest_does_not_depend_on_units_and_says_its_scale():
+    X, y = table()
+    fit = selinf.lasso(X * [1e-3, 1e3, 1, 1, 1, 1], y)
+    ax, sd = fit.plot(), (X * [1e-3, 1e3, 1, 1, 1, 1])[fit.selected].std(ddof=0)
+    assert ax.get_xlabel() == "coefficient per standard deviation"
+    np.testing.assert_allclose(intervals(ax, "selective"), fit.conf_int().mul(sd, axis=0))
+    assert shortest_interval_in_markers(ax) > 2 > shortest_interval_in_markers(fit.plot(per=None))
+    ax = fit.plot(per={"x1": 500}, labels={"x1": DOLLARS})
+    assert ax.get_yticklabels()[1].get_text() == f"{DOLLARS} (per 500)"
+    np.testing.assert_allclose(intervals(ax, "naive")[1], 500 * fit.conf_int(naive=True).iloc[1])
+
+
+@pytest.mark.parametrize("ratios", [False, True])
+def test_no_interval_of_wcgs_hides_behind_its_marker(real_data, ratios):
+    options = {"data": real_data("wcgs"), "family": "binomial", "missing": "drop"}
+    fit = selinf.lasso("chd ~ . - typechd - timechd - behave", keep=["dibep"], **options)
+    ax = fit.plot(ratios=ratios)
+    assert shortest_interval_in_markers(ax) > 2
+    assert ax.get_xlabel().endswith("per standard deviation, or between levels")
+    assert "dibep[T.B] (vs A)" in [text.get_text() for text in ax.get_yticklabels()]
+
+
+def test_edges_in_unlike_units_are_drawn_in_standard_errors():
+    X, _ = table(600, 4)
+    X = X.assign(x1=X.x1 + X[DOLLARS], x3=1e3 * (X.x3 - X.x2))
+    ax = selinf.graphical_lasso(X, 0.2).plot()
+    assert ax.get_xlabel() == "precision entry in naive standard errors"
+    np.testing.assert_allclose(np.ptp(intervals(ax, "naive"), axis=1), 2 * stats.norm.ppf(0.975))
+
+
+def test_the_drawn_curve_and_band_pass_through_the_computed_ones():
+    fit = spline_fit()
+    ax, curve = fit.plot_curve(DOLLARS), fit.curve(DOLLARS)
+    drawn = named(ax.lines, "estimate").get_data()
+    np.testing.assert_allclose(np.interp(curve.index, *drawn), curve.estimate)
+    x, y = named(ax.collections, "selective 95%").get_paths()[0].vertices.T
+    for value, row in curve.iterrows():
+        ends = y[np.isclose(x, value)]
+        np.testing.assert_allclose([ends.min(), ends.max()], row[["ci_low", "ci_high"]])
+    assert ax.get_xlabel() == DOLLARS
+
+
 def test_forest_is_readable_with_sixty_long_names():
     X, y = table(300, 60)
     X.columns = [f"{'a very long description, ' * 5}{j}" for j in range(60)]
@@ -138,8 +194,9 @@ def test_ratios_are_on_a_log_axis_and_a_row_without_an_estimate_says_so():
     X["rare"] = X.index.isin([*X.index[y > 0][:2], *X.index[y < 0][:2]])
     fit = selinf.lasso(X, y > 0, family="binomial", keep=["rare"])
     assert list(fit.not_estimable) == ["rare"]
-    ax = fit.plot(ratios=True)
-    assert (ax.get_xscale(), ax.get_xlabel()) == ("log", "odds ratio")
+    ax = fit.plot(ratios=True, per=None)
+    assert ax.get_xscale() == "log"
+    assert ax.get_xlabel().startswith("odds ratio per unit")
     np.testing.assert_allclose(intervals(ax, "selective"), np.exp(fit.conf_int().dropna()))
     (note,) = ax.texts
     assert note.get_text() == "not estimable"
@@ -256,6 +313,8 @@ def test_bad_requests_name_the_cause_and_leave_no_figure():
     gap = {"gap": {(DOLLARS, "x1"): 1, ("x2", "x3"): -1}}
     for plot, message in [
         (lambda: fit.plot(ratios=True), "Ratios need"),
+        (lambda: fit.plot(per="SD"), "per must be"),
+        (lambda: fit.plot_curve("x1"), "has no curve"),
         (lambda: fit.plot_density("x11"), "was not tested"),
         (lambda: fit.plot_density(DOLLARS, np.nan), "finite number"),
         (fit.plot_graph, "fit of a graph"),

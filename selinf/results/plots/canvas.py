@@ -4,13 +4,19 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.font_manager import FontProperties
+
+from selinf._support.arrays import Floats
 
 # Column names may hold dollar signs and underscores, which are not mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 LETTER_WIDTH = 0.6  # of an average letter, as a share of the font size
+LARGEST_LOG = 200.0  # of a ratio on an axis, which keeps its ticks finite
 _ROW_HEIGHT = 1.9  # in font sizes
 _LARGEST = 60.0  # inches; beyond this the text shrinks instead
 
@@ -51,6 +57,29 @@ def ink() -> Any:
 def mark_null(ax: Axes, value: float) -> None:
     """Draw the vertical line of no effect."""
     ax.axvline(value, color=ink(), linewidth=0.8, linestyle=":")
+
+
+def limits(selective: Floats, naive: Floats) -> Floats:
+    """Return limits that hold 0 and the naive intervals, and selective values not far beyond."""
+    anchors = np.append(naive[np.isfinite(naive)], 0.0)
+    reach = np.ptp(anchors) or np.inf
+    near = np.isfinite(selective) & (selective > anchors.min() - reach)
+    near &= selective < anchors.max() + reach
+    shown = np.append(anchors, selective[near])
+    margin = 0.05 * np.ptp(shown) or 1.0
+    return np.array([shown.min() - margin, shown.max() + margin])
+
+
+def use_log_scale(axis: Axis, view: Floats) -> None:
+    """Label ratios as plain numbers, with ticks between the powers of ten if there is room."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    decades = np.ptp(view) / np.log(10)
+    if decades < 0.8:
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif decades < 3:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def label(name: Hashable, longest: int = 40) -> str:

@@ -4,36 +4,47 @@ from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from selinf._support.arrays import Floats
 from selinf.results.plots.canvas import (
+    LARGEST_LOG,
     PLAIN,
     axes_for_rows,
     font_size,
     ink,
-    label,
     legend_above,
+    limits,
     mark_null,
     room,
+    use_log_scale,
 )
+from selinf.results.plots.forest_rows import row_names, row_scales
+from selinf.results.tidy import Labels
+from selinf.results.units import Per
 
 if TYPE_CHECKING:
     from selinf.results.fit import Fit
 
-_LARGEST_LOG = 200.0  # of a ratio on the axis, which keeps its ticks finite
+_MOST_ROWS, _ROWS_SHOWN = 1000, 50
+_SMALLEST_MARKER = 3.0  # points
 
 
-def plot_forest(fit: Fit, ax: Axes | None, ratios: bool) -> Axes:
+def plot_forest(fit: Fit, ax: Axes | None, ratios: bool, per: Per, labels: Labels) -> Axes:
     """Draw a row for each tested feature; an interval that leaves the view ends in an arrow."""
     quantity = "precision entry" if fit.family == "graph" else "coefficient"
     if ratios:
-        quantity = fit.ratios().columns[0].replace("_", " ")
-    names, size = [label(name) for name in fit.selected], font_size("ytick.labelsize")
+        quantity = fit._ratio_name().replace("_", " ")
+    factors, steps, scale = row_scales(fit, per, ratios)
+    names, size = row_names(fit, steps, labels), font_size("ytick.labelsize")
+    shown = np.arange(len(names))
+    if len(names) > _MOST_ROWS:
+        shown = np.argsort(fit.table["pvalue"].to_numpy(), kind="stable")[:_ROWS_SHOWN]
+        names = [names[row] for row in shown]
     ax = axes_for_rows(ax, names)
-    ax.set_xlabel(quantity)
+    ax.set_xlabel(f"{quantity} {scale}".strip())
+    if len(names) < len(fit.selected):
+        ax.set_ylabel(f"the {len(names)} smallest p-values of {len(fit.selected):,}")
     if not names:
         ax.set(xticks=[], yticks=[])
         ax.text(0.5, 0.5, "Nothing was selected", ha="center", transform=ax.transAxes)
@@ -41,14 +52,18 @@ def plot_forest(fit: Fit, ax: Axes | None, ratios: bool) -> Axes:
 
     selective = fit.table[["ci_low", "estimate", "ci_high"]].to_numpy()
     naive = np.insert(fit.conf_int(naive=True).to_numpy(), 1, fit.table["naive_estimate"], axis=1)
-    view = _view(selective, naive)
+    selective, naive = (values[shown] * factors[shown, None] for values in (selective, naive))
+    view = limits(selective, naive)
     if ratios:
-        view = np.clip(view, -_LARGEST_LOG, _LARGEST_LOG)
-        _use_log_axis(ax, view)
+        view = np.clip(view, -LARGEST_LOG, LARGEST_LOG)
+        use_log_scale(ax.xaxis, view)
     place: Any = np.exp if ratios else np.asarray
     rows, level = np.arange(len(names)), f"{100 * fit.confidence_level:g}%"
     pitch = room(ax)[1] / len(names)
-    marker_size = min(plt.rcParams["lines.markersize"], 0.3 * pitch)
+    arrow_size = min(plt.rcParams["lines.markersize"], 0.3 * pitch)
+    # Markers shrink so as not to hide the shortest interval.
+    shortest = np.fmin.reduce(naive[:, 2] - naive[:, 0]) / (np.ptp(view) or 1.0) * room(ax)[0]
+    marker_size = np.fmin(arrow_size, np.maximum(shortest / 3, _SMALLEST_MARKER))
     handles = []
     for values, heights, name, color, marker in [
         (selective, rows - 0.16, f"selective {level}", "C0", "o"),
@@ -64,7 +79,7 @@ def plot_forest(fit: Fit, ax: Axes | None, ratios: bool) -> Axes:
             (values[:, 2] > view[1], high, ">"),
         ]:
             if cut.any():
-                tip: dict[str, Any] = style | {"markersize": 1.4 * marker_size, "clip_on": False}
+                tip: dict[str, Any] = style | {"markersize": 1.4 * arrow_size, "clip_on": False}
                 ax.plot(end[cut], heights[cut], marker=arrow, linestyle="", zorder=3, **tip)
         handles.append(Line2D([], [], marker=marker, label=name, **style))
 
@@ -81,26 +96,3 @@ def plot_forest(fit: Fit, ax: Axes | None, ratios: bool) -> Axes:
     ax.grid(False, axis="y")
     legend_above(ax, handles, 2)
     return ax
-
-
-def _view(selective: Floats, naive: Floats) -> Floats:
-    """Return limits that hold 0 and the naive intervals, and selective values not far beyond."""
-    anchors = np.append(naive[np.isfinite(naive)], 0.0)
-    reach = np.ptp(anchors) or np.inf
-    near = np.isfinite(selective) & (selective > anchors.min() - reach)
-    near &= selective < anchors.max() + reach
-    shown = np.append(anchors, selective[near])
-    margin = 0.05 * np.ptp(shown) or 1.0
-    return np.array([shown.min() - margin, shown.max() + margin])
-
-
-def _use_log_axis(ax: Axes, view: Floats) -> None:
-    """Label ratios as plain numbers, with ticks between the powers of ten if there is room."""
-    ax.set_xscale("log")
-    decades = np.ptp(view) / np.log(10)
-    if decades < 0.8:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-    elif decades < 3:
-        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-    ax.xaxis.set_minor_formatter(ticker.NullFormatter())
