@@ -2,7 +2,9 @@
 
 import inspect
 import re
+from functools import cached_property
 from pathlib import Path
+from types import FunctionType
 from urllib.parse import unquote, urlsplit
 
 import matplotlib.pyplot as plt
@@ -13,6 +15,7 @@ from selinf.selection.combinations import markdown_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+RUN_ELSEWHERE = {"docs/extending.md", "docs/inputs.md"}
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in (selinf, selinf.adaptive, selinf.simulation)
@@ -34,17 +37,19 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def unnamed_in_reference(names):
-    spans = re.findall(r"`([^`]+)`", prose("docs/api.md"))
-    return set(names) - {re.match(r"(?:selinf\.)?(\w*)", span)[1] for span in spans}
+def examples(page):
+    return list(re.finditer(r"```python\n(.*?)```", read(page), re.DOTALL))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/api.md", "docs/method.md"])
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p not in RUN_ELSEWHERE])
+def test_examples_run(page, tmp_path, monkeypatch, real_data):
     text, namespace = read(page), {"__name__": "__main__"}
+    # An example reads a public data set by its bare name, as a user who had fetched it would.
+    for name in set(re.findall(r'read_csv\("(\w+)\.csv"', "".join(b[1] for b in examples(page)))):
+        real_data(name).to_csv(tmp_path / f"{name}.csv", index=False)
+    monkeypatch.chdir(tmp_path)
     try:
-        for block in re.finditer(r"```python\n(.*?)```", text, re.DOTALL):
+        for block in examples(page):
             # The padding makes a traceback give the page's own line numbers.
             padding = "\n" * text.count("\n", 0, block.start(1))
             exec(compile(padding + block[1], str(ROOT / page), "exec"), namespace)
@@ -52,14 +57,25 @@ def test_examples_run(page, tmp_path, monkeypatch):
         plt.close("all")
 
 
-def test_the_reference_has_every_public_name():
-    assert not unnamed_in_reference([*selinf.__all__, *(name.split(".")[-1] for name in PUBLIC)])
+def test_the_index_lists_every_page():
+    listed = re.findall(r"^- \[.*?\]\((.*?)\)", read("docs/index.md"), re.MULTILINE)
+    assert set(PAGES) - {f"docs/{page}" for page in listed} == {"README.md", "docs/index.md"}
+
+
+def test_the_overview_has_every_public_name():
+    assert not set(selinf.__all__) - set(re.findall(r"`(\w+)`", prose("docs/api.md")))
 
 
 @pytest.mark.parametrize("kind", [selinf.Analysis, selinf.Query, selinf.Fit, selinf.Draws])
-def test_the_reference_has_every_attribute_and_method(kind):
-    names = [*vars(kind), *inspect.get_annotations(kind)]
-    assert not unnamed_in_reference(name for name in names if not name.startswith("_"))
+def test_docstrings_describe_every_attribute_and_method(kind):
+    undescribed = {
+        name
+        for name in [*vars(kind), *inspect.get_annotations(kind)]
+        if not name.startswith("_") and not re.search(rf"\b{name}\b", kind.__doc__)
+    }
+    members = {name: vars(kind).get(name) for name in undescribed}
+    routines = (FunctionType, property, cached_property)
+    assert not [n for n, m in members.items() if not (isinstance(m, routines) and m.__doc__)]
 
 
 def test_the_table_of_combinations_is_current():

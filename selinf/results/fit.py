@@ -36,15 +36,19 @@ _RATIOS = {"binomial": "odds_ratio", "poisson": "rate_ratio", "cox": "hazard_rat
 class Fit(Stored, Report):
     """P-values and intervals that are valid given the selection; print it for a summary.
 
+    It shows as HTML in notebooks, and can be pickled; later releases open what it stores.
+
     Attributes
     ----------
     table : DataFrame
-        A row for each of ``selected``. ``estimate`` is median-unbiased, ``pvalue`` is two-sided
-        for 0, and ``mc_error`` is its Monte Carlo standard deviation. The naive columns come from
-        the ordinary refit, which ignores the selection.
+        A row for each of ``selected``. ``estimate`` is median-unbiased, ``ci_low`` and ``ci_high``
+        are the interval's ends, ``pvalue`` is two-sided for 0, and ``mc_error`` is its Monte Carlo
+        standard deviation. ``naive_estimate`` and ``naive_pvalue`` come from the ordinary refit,
+        which ignores the selection.
     group_table : DataFrame
-        A joint test for each tested group or factor; empty if there is none. It is conditional on
-        the direction of the estimates, so for a group of one it differs from the row's test.
+        A joint test for each tested group or factor, with its ``size``, ``statistic``, ``pvalue``
+        and ``mc_error``; empty if there is none. It is conditional on the direction of the
+        estimates, so for a group of one it differs from the row's test.
     naive_std_error : Series
         The ordinary refit's standard errors.
     selected : list
@@ -60,11 +64,13 @@ class Fit(Stored, Report):
     rows : ndarray or None
         The held-out rows, if the model was fitted on those alone.
     confidence_level, family, model, given, target, method, intercept
-        As they were given, or what "auto" chose.
+        As they were given, or what "auto" chose. ``family`` may also be "graph" or "custom".
     controls : list or None
         For `effect`, the features that the exposures are adjusted for.
     data_notes : dict or None
         For each kind of note on the data that the summary shortens, the whole list.
+    version : str
+        The release of selinf that made it.
 
     Examples
     --------
@@ -156,7 +162,10 @@ class Fit(Stored, Report):
         return pd.Series(special.expit(odds), self._index, name="pivot")
 
     def pvalues(self, null: Any = 0.0, alternative: str = "two-sided") -> pd.Series:
-        """Return p-values for other nulls; ``alternative`` may also be "greater" or "less"."""
+        """Return p-values for other nulls, which are given as in `pivot`.
+
+        ``alternative`` may also be "greater" or "less".
+        """
         odds = self._pivots.log_odds(self._by_row("null", null))
         return pd.Series(pvalue_from_log_odds(odds, alternative), self._index, name="pvalue")
 
