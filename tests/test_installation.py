@@ -42,12 +42,12 @@ def test_a_read_only_install_imports_and_runs(tmp_path):
     blocked = str(package / "__pycache__")
     code = (
         "import selinf; from selinf._support.numerics import normal_edges as edges; selinf.lasso; "
-        "print(selinf.__file__, edges.stats.cache_path, round(edges(0.0, 50.0)[0], 4))"
+        "print(selinf.__file__, round(edges(0.0, 50.0)[0], 4))"
     )
     done = python(
         "-c", code, cwd=tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked, NUMBA_CACHE_DIR=""
     )
-    assert done.stdout.split() == [str(package / "__init__.py"), "None", "0.7979"]
+    assert done.stdout.split() == [str(package / "__init__.py"), "0.7979"]
 
 
 def test_importing_loads_no_heavy_library(tmp_path):

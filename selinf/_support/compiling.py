@@ -1,21 +1,22 @@
-"""The one way in which this package compiles a function with Numba."""
+"""The one way in which this package compiles a function with Numba.
 
-import contextlib
-import functools
-import re
+Numba optimizes a function and makes machine code of it, and then does both again inside each of its
+callers. To shorten the first run, here that is done only for the functions that Python calls.
+"""
+
 import sys
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import codegen, compiler, event, registry
 
+from selinf._support.kernel_cache import KernelCache
 from selinf._support.progress import config
 
 # Reordering sums lets loops vectorize. The flags that assume away infinities and NaN stay off.
 _OPTIONS = {
+    "nopython": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
@@ -23,39 +24,38 @@ _OPTIONS = {
 }
 
 
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(
-    r"^ *(?:from|import) selinf\.([\w.]+)(?: import (\([^)]*\)|.*))?", re.MULTILINE
-)
+class _LinkedOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is optimized, and run, only as a part of its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-@functools.cache
-def _read(path: Path) -> tuple[int, list[Path]]:
-    """Return a source file's checksum, and the files of this package that it imports."""
-    source = path.read_text(encoding="utf-8")
-    modules = [
-        _PACKAGE.joinpath(*module.split("."), name).with_suffix(".py")
-        for module, names in _IMPORT.findall(source)
-        for name in ["", "__init__", *re.findall(r"\w+", names)]
-    ]
-    return zlib.crc32(source.encode()), [module for module in modules if module.is_file()]
+class _CalleeCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        context = self.state.targetctx
+        self.state.library = _LinkedOnly(context.codegen(), function.__qualname__)
+        self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
+        result = super().compile_extra(function)
+        key = [].clear  # Callers look code up by its entry point, which may be any new built-in.
+        context.insert_user_function(key, result.fndesc, [result.library])
+        return result._replace(entry_point=key)
 
 
-def _checksums(path: Path) -> tuple[int, ...]:
-    """Return the checksums of a file and of all that it imports, however indirectly."""
-    reached = [path]
-    for file in reached:
-        reached += [module for module in dict.fromkeys(_read(file)[1]) if module not in reached]
-    return tuple(_read(file)[0] for file in reached)
+class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
+    """A function as Python calls it. Compiled code that names it gets ``callee`` instead."""
 
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, {}, options)
+        self.callee = registry.CPUDispatcher(function, {}, options, _CalleeCompiler)
+        self._cache = KernelCache(function)
 
-class _ImportAwareCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache, which also goes stale when a callee or constant in another file changes."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return *super()._index_key(sig, codegen), _checksums(
-            Path(self._py_func.__code__.co_filename)
-        )
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self.callee)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
@@ -77,21 +77,12 @@ event.register("numba:compile", _Notice())
 
 
 def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**_OPTIONS | options)(function)
-    # With no writable folder, as in a read-only install, every process compiles for itself.
-    with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _ImportAwareCache(function)
-    return cast(F, dispatcher)
+    return function if numba.config.DISABLE_JIT else cast(F, _Kernel(function, _OPTIONS | options))
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile ``function`` at its first call, and keep it on disk."""
     return _compile(function)
-
-
-def compiled_inside[F: Callable[..., Any]](function: F) -> F:
-    """Compile a function as part of its only caller, which spares optimizing it twice."""
-    return _compile(function, inline="always")
 
 
 def compiled_leaf[F: Callable[..., Any]](function: F) -> F:
@@ -101,4 +92,4 @@ def compiled_leaf[F: Callable[..., Any]](function: F) -> F:
 
 def compiled_inline[F: Callable[..., Any]](function: F) -> F:
     """Compile a small leaf of hot loops, where passing arrays would cost more than its work."""
-    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, _nrt=False, forceinline=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selinf._support.arrays import Floats, Ints
-from selinf._support.compiling import compiled, compiled_inside
+from selinf._support.compiling import compiled
 from selinf.weights.curves import LEFT, RIGHT
 from selinf.weights.nodes import (
     MOST_NODES,
@@ -119,7 +119,7 @@ def _add_node(nodes: Nodes, plan: Plan, target: int, x: float, source: int) -> N
         nodes.counts[target] += 1
 
 
-@compiled_inside
+@compiled
 def plan_target(nodes: Nodes, goal: Goal, plan: Plan, target: int) -> None:
     """Rebuild a target's curve, and add to the plan whatever the goal still needs."""
     order, table = sorted_nodes(nodes, target)
