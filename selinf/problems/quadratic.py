@@ -13,6 +13,8 @@ from selinf._support.compiling import compiled
 from selinf._support.numerics import add_scaled, cholesky, dot, solve_transposed
 
 SOLVED, UNBOUNDED, STALLED = range(3)
+_MOST_SWEEPS = 200
+_CALL_BUDGET = 5e8  # operations
 
 
 @compiled
@@ -112,25 +114,51 @@ def _newton(gram: Floats, gradient: Floats, coef: Floats, starts: Ints, levels: 
 
 
 @compiled
-def minimize_quadratic(
-    gram: Floats, gradient: Floats, coef: Floats, starts: Ints, levels: Floats, positive: bool
+def _descend_awhile(
+    gram: Floats,
+    gradient: Floats,
+    coef: Floats,
+    starts: Ints,
+    levels: Floats,
+    positive: bool,
+    scale: float,
+    check: bool,
 ) -> int:
-    """Move ``coef`` to the minimum, given the smooth part's gradient there; return a status."""
+    """Descend for about the cost of a Newton step. With ``check``, first see if all is over."""
+    for sweep in range(_MOST_SWEEPS):
+        size, active = 0.0, 0
+        for i in range(len(coef)):
+            size += abs(coef[i]) * math.sqrt(gram[i, i])
+            active += coef[i] != 0
+        if not size <= 1e9 * scale:
+            return UNBOUNDED
+        if sweep >= 3 + check + min(active**2 / 6, _CALL_BUDGET / (active + 1)) / len(coef):
+            break
+        if _descend(gram, gradient, coef, starts, levels, positive) <= 1e-14 * (scale + size):
+            return SOLVED if check and sweep == 0 else STALLED
+    return STALLED
+
+
+@compiled
+def _scale(gram: Floats, gradient: Floats, coef: Floats) -> float:
     scale = 0.0
     for i in range(len(coef)):
         if gram[i, i] > 0:
             root = math.sqrt(gram[i, i])
             scale = max(scale, abs(gradient[i]) / root, abs(coef[i]) * root)
-    for _ in range(2000):
-        for _ in range(3):
-            _descend(gram, gradient, coef, starts, levels, positive)
-        while _newton(gram, gradient, coef, starts, levels):
-            pass
-        size = 0.0
-        for i in range(len(coef)):
-            size += abs(coef[i]) * math.sqrt(gram[i, i])
-        if not size <= 1e9 * scale:
-            return UNBOUNDED
-        if _descend(gram, gradient, coef, starts, levels, positive) <= 1e-14 * (scale + size):
-            return SOLVED
+    return scale
+
+
+def minimize_quadratic(
+    gram: Floats, gradient: Floats, coef: Floats, starts: Ints, levels: Floats, positive: bool
+) -> int:
+    """Move ``coef`` to the minimum, given the smooth part's gradient there; return a status."""
+    problem, scale = (gram, gradient, coef, starts, levels), _scale(gram, gradient, coef)
+    for attempt in range(2000):  # These loops stay in Python, which can notice Ctrl-C.
+        status = _descend_awhile(*problem, positive, scale, attempt > 0)
+        if status != STALLED:
+            return status
+        for _ in range(len(coef) + 1):
+            if not _newton(*problem):
+                break
     return STALLED

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from selinf._support.arrays import Floats
+from selinf._support.errors import ConvergenceError
 from selinf._support.progress import LateBar
 from selinf._support.seeds import stream
 from selinf.samplers.chain import run_chain
 from selinf.samplers.measure import GAUSSIAN, Affine, Latent, Measure
-from selinf.samplers.slices import moves_for, state_at, stored_start
+from selinf.samplers.slices import moves_for, state_at, stored_start, sweep_cost
 
 _WARM_UP = 500
 _MOST_BYTES = 4e9
@@ -49,8 +50,7 @@ def run_chains(
             "Ask for fewer draws."
         )
     out = Chains(*(np.empty((chains, _WARM_UP + draws, size)) for size in sizes))
-    cost = 10 * (sizes[0] + sizes[1] + 10) * (sizes[2] + len(measure.laws) + 10)
-    step = int(_CALL_BUDGET / cost) + 1
+    step = int(_CALL_BUDGET / sweep_cost(measure)) + 1
     moves = moves_for(measure, whiten=True)
     with LateBar("sampling", chains * (_WARM_UP + draws)) as bar:
         for chain in range(chains):
@@ -63,4 +63,6 @@ def run_chains(
                     rng, measure, own, prior, mixture, component, state, (coef, latent, z)
                 )
                 bar.update(len(coef))
+    if not all(np.isfinite(part[:, -1]).all() for part in out):
+        raise ConvergenceError("The sampler broke down. Look for nearly collinear columns.")
     return Chains(*(part[:, _WARM_UP:] for part in out))

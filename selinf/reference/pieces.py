@@ -64,9 +64,11 @@ def stage_determinant(stage: Stage) -> Determinant:
         return NO_DETERMINANT
     magnitudes = stage.polar()[1]
     owners = np.repeat(np.arange(len(magnitudes)), np.bincount(stage.owners()) - 1)
-    norms, values = magnitudes[owners], np.linalg.eigvalsh(stage.determinant)
+    # Where the matrix is huge in some directions, one triangle's rounding would swamp the others.
+    matrix = (stage.determinant + stage.determinant.T) / 2
+    norms, values = magnitudes[owners], np.linalg.eigvalsh(matrix)
     least = max(values.min(initial=np.inf) - 1e-12 * values.max(initial=0.0), 0.0)
-    return Determinant(stage.determinant + np.diag(norms), owners, norms + least)
+    return Determinant(matrix + np.diag(norms), owners, norms + least)
 
 
 def join_regions(regions: Sequence[Region]) -> Region:

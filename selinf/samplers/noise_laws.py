@@ -8,6 +8,9 @@ from selinf._support.compiling import compiled, compiled_inline
 from selinf._support.numerics import FAR, normal_edges
 from selinf.samplers.measure import GAUSSIAN, LAPLACE
 
+# Each try succeeds with chance over 0.15, so only broken limits use them all. The draw is then NaN.
+_TRIES = 1000
+
 
 @compiled_inline
 def truncated_normal(rng: np.random.Generator, low: float, high: float) -> float:
@@ -17,21 +20,23 @@ def truncated_normal(rng: np.random.Generator, low: float, high: float) -> float
         sign, low, high = -1.0, -high, -low
     peak = max(low, 0.0)
     if (high - peak) * (high + peak) < 1.5:
-        while True:
+        for _ in range(_TRIES):
             draw = low + (high - low) * rng.random()
             if 2 * rng.standard_exponential() >= (draw - peak) * (draw + peak):
                 return sign * draw
-    if low < 0.6:
-        while True:
+    elif low < 0.6:
+        for _ in range(_TRIES):
             draw = rng.standard_normal()
             draw = abs(draw) if low >= 0 else draw
             if low <= draw <= high:
                 return sign * draw
-    rate = 0.5 * (low + math.sqrt(low * low + 4))
-    while True:
-        draw = low + rng.standard_exponential() / rate
-        if 2 * rng.standard_exponential() >= (draw - rate) ** 2 and not draw > high:
-            return sign * draw
+    else:
+        mean = 2 / (low + math.sqrt(low * low + 4))  # of the best exponential proposal
+        for _ in range(_TRIES):
+            excess = mean * rng.standard_exponential()
+            if 2 * rng.standard_exponential() >= (excess - mean) ** 2 and low + excess <= high:
+                return sign * (low + excess)
+    return math.nan
 
 
 @compiled_inline
@@ -72,7 +77,7 @@ def truncated_draw(rng: np.random.Generator, law: int, low: float, high: float) 
     """Draw from a law on (low, high)."""
     if law == GAUSSIAN:
         return truncated_normal(rng, low, high)
-    while True:
+    for _ in range(_TRIES):
         # A Laplace draw, which is thinned for the logistic law.
         if low < -1 and high > 1:
             draw = rng.standard_exponential() * (1.0 if rng.random() < 0.5 else -1.0)
@@ -85,3 +90,4 @@ def truncated_draw(rng: np.random.Generator, law: int, low: float, high: float) 
         inside = not (draw < low or draw > high)
         if inside and (law == LAPLACE or not rng.random() * (1 + math.exp(-abs(draw))) ** 2 > 1):
             return draw
+    return math.nan

@@ -277,6 +277,13 @@ def stored_start(measure: Measure, prior: Latent) -> Floats:
     return np.concatenate([np.zeros(len(measure.lower)), prior.start, [hidden]])
 
 
+def sweep_cost(measure: Measure) -> float:
+    """Return the rough number of operations in a sweep."""
+    moves = len(measure.lower) + len(measure.noise.by_latent) + 30
+    jacobian = len(measure.determinant.owners) ** 3 / 50
+    return 4.0 * moves * (len(measure.rows.values) + 20 * len(measure.laws) + jacobian + 1)
+
+
 def moves_for(measure: Measure, *, whiten: bool) -> Moves:
     """Return the axes and, if asked, directions that are uncorrelated."""
     speeds = measure.noise.by_coef

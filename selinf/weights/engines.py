@@ -11,10 +11,11 @@ from selinf.samplers.measure import BALL, EXACT, GAUSSIAN, LOGISTIC, RANKED, Job
 from selinf.samplers.propagation import Sites, propagated_slopes
 from selinf.samplers.region import Faces
 from selinf.samplers.slice_slopes import Guide, slice_slopes
-from selinf.samplers.slices import moves_for, stored_start
+from selinf.samplers.slices import moves_for, stored_start, sweep_cost
 
 _HIGH_INFLATION = 3.0  # Beyond this variance inflation, judging the error takes longer runs.
 _EXTREME_INFLATION = 20.0
+_FARTHEST = 2e4
 NO_LATENT = Latent(np.empty(0))
 
 
@@ -25,6 +26,7 @@ class Engine(Protocol):
     information: Floats
     start: Floats  # the chain's state at the observed point
     cost: float  # rough operations for one unit of effort
+    speed: Floats  # by target, the standard deviations that a unit of x moves the coordinates
     shares_origin: bool  # whether adjacent jobs at x = 0, of equal effort, share one chain
 
     def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
@@ -56,10 +58,11 @@ class _Gaussian:
         self.inflation = float(
             np.max(self.covariance.diagonal() * self.precision.diagonal(), initial=1)
         )
-        if not self.inflation < 1e14:  # The kernels would meet NaN, and never return.
+        if not self.inflation < 1e14:  # The kernels would meet NaN.
             raise ConvergenceError("The sampler broke down. Look for nearly collinear columns.")
         self.gradient, self.tilt = by_coef @ values, by_shift @ by_coef.T
         self.drift = -self.tilt @ self.covariance
+        self.speed = np.sqrt(np.abs(np.vecdot(self.tilt, self.drift)))
         self.information = np.einsum("ij,ij->i", by_shift, by_shift)
         self.quadratic = -np.column_stack([by_shift @ values, self.information])
         self.start = np.zeros(len(by_coef))
@@ -120,14 +123,12 @@ class SliceEngine(_Gaussian):
         self._guide = Guide(
             self.precision,
             self.tilt,
-            np.sqrt(np.abs(np.sum(self.tilt * self.drift, axis=1))),
+            self.speed,
             lengths,
             np.sqrt(self.variances(rows.by_coef) + np.sum(rows.by_latent**2, axis=0)),
             shortest,
         )
-        self.cost = (
-            4.0 * shortest * (len(self.start) + 30) * (len(rows.values) + 20 * len(measure.laws))
-        )
+        self.cost = shortest * sweep_cost(measure)
 
     def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
         paths = np.tile([self.latent.radius, 1.0, 0.0], (len(jobs.x), 1))
@@ -137,6 +138,13 @@ class SliceEngine(_Gaussian):
         self, rng: np.random.Generator, jobs: Jobs, paths: Floats, states: Floats
     ) -> Floats:
         """Return slopes along paths on which the sphere's radius changes too."""
+        # A chain walks from node to node, about one standard deviation of the noise in a sweep.
+        if np.max(np.abs(jobs.step) * self.speed[jobs.target]) > _FARTHEST:
+            raise ConvergenceError(
+                "The randomizer's noise is too small to sample: an estimate's standard error is "
+                f"{self.speed.max():,.0f} times as large. Give the randomizer a larger "
+                "scale, or use randomizer=None."
+            )
         return slice_slopes(
             rng, self.measure, self._moves, self.latent, self._guide, jobs, paths, states
         )

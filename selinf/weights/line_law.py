@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 
 import numba
@@ -19,6 +19,7 @@ from selinf.weights.scheduling import estimate
 from selinf.weights.terms import Term
 
 _CHUNK = 24  # targets that share a random stream and a thread
+_SLOW = 1e7  # operations in a unit of effort
 _TAIL_ODDS = 7.0  # Beyond these log odds, nodes that were placed for intervals may not reach.
 
 
@@ -72,7 +73,7 @@ def estimate_all(
             bar.update(len(rows))
             return plan
 
-        plans = _map(run, chunks, stopped)
+        plans = _map(run, chunks, sum(engine.cost for engine, _ in term.engines), stopped)
     counts, odds, error = (
         np.concatenate([getattr(plan, name) for plan in plans])
         for name in ("counts", "odds", "error")
@@ -83,15 +84,25 @@ def estimate_all(
     return curves, counts, odds, error
 
 
-def _map(run: Callable[[Ints], Plan], chunks: list[Ints], stopped: threading.Event) -> list[Plan]:
-    threads = config.threads or numba.config.NUMBA_NUM_THREADS
-    if threads == 1 or len(chunks) == 1:
+def _map(
+    run: Callable[[Ints], Plan], chunks: list[Ints], cost: float, stopped: threading.Event
+) -> list[Plan]:
+    """Leave slow kernels to other threads, since only the main one can notice Ctrl-C."""
+    threads = min(config.threads or numba.config.NUMBA_NUM_THREADS, len(chunks))
+    if threads == 1 and cost < _SLOW:
         return [run(chunk) for chunk in chunks]
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            return list(pool.map(run, chunks))
-        finally:
-            stopped.set()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        futures = [pool.submit(run, chunk) for chunk in chunks]
+        for future in futures:
+            # A wait with no limit is deaf to Ctrl-C once some libraries are imported.
+            while wait([future], timeout=0.1).not_done:
+                pass
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        stopped.set()
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def line_law(

@@ -17,6 +17,7 @@ _FIRST_NODES = np.array([0.0, 1.0, -1.0, 2.5, -2.5, 5.0, -5.0])
 _FIRST_SOURCES = np.array([0, 0, 0, 1, 2, 3, 4])
 _LONGEST_RUN = 256
 _MOST_EFFORT = 100_000
+_STRIDE = 16  # standard deviations that a chain travels, at worst, for a unit of effort
 _CALL_BUDGET = 5e8  # operations between chances to show progress and to notice Ctrl-C
 
 
@@ -103,7 +104,8 @@ def _advance(
     sources = np.where(spent > 0, slots, targets * MOST_NODES + plan.sources.take(slots))
     jobs = Jobs(numbers[targets], slots, sources, x, x - nodes.x.take(sources), more)
     # Calls are cut to about equal cost, with the shared chain counted once.
-    costs = np.cumsum(np.where(np.arange(len(slots)) < origins, 0, more)) * engine.cost
+    units = more + np.abs(jobs.step) * engine.speed[jobs.target] / _STRIDE
+    costs = np.cumsum(units * (np.arange(len(slots)) >= origins)) * engine.cost
     cuts = [0, *np.flatnonzero(np.diff(costs // _CALL_BUDGET)) + 1, len(slots)]
     results = np.empty((len(slots), 3))
     for start, stop in itertools.pairwise(cuts):

@@ -34,7 +34,7 @@ class _Arcs:
 
     def __init__(self, engine: SliceEngine, numbers: Ints, shifts: Floats, freedom: int) -> None:
         self._engine, self._numbers, self._shifts, self._freedom = engine, numbers, shifts, freedom
-        self.start, self.cost = engine.start, engine.cost
+        self.start, self.cost, self.speed = engine.start, engine.cost, engine.speed[numbers]
         self.observed = -np.sign(shifts) * np.sqrt(freedom * np.log1p(shifts**2 / freedom))
         self.information = engine.information[numbers] * (1 + shifts**2 / freedom) + 0.1
         self.quadratic = np.zeros((len(numbers), 2))
