@@ -7,6 +7,9 @@ import numpy as np
 from selinf._support.arrays import Floats, Ints
 from selinf._support.compiling import compiled
 
+_RADIAN = 0x28BE60DB9391054A  # in units of 2⁻⁶⁴ of a turn
+_GRAM_ROWS = 1024  # at a time, so that they stay in the cache
+
 
 class ColumnSummary(NamedTuple):
     """What one pass over X learns about each column; not finite where the column is not."""
@@ -47,7 +50,9 @@ def summarize_columns(X: Any, weights: Floats | None = None) -> ColumnSummary:
     """Summarize a float64 matrix that is C-ordered, Fortran-ordered or sparse CSC."""
     n, p = X.shape
     weights = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-    probe = np.sin(np.arange(1.0, n + 1) ** 2)
+    # This is sin(i²). Whole turns drop out as the integers wrap, since sin is slow on huge angles.
+    turns = np.arange(1, n + 1) ** 2 * _RADIAN
+    probe = np.sin(turns * (2 * np.pi / 2**64))
     probe = (probe - probe.mean()) / np.sqrt(n)
     # Shifting by the first row keeps the variance accurate for columns far from 0.
     if isinstance(X, np.ndarray):
@@ -107,6 +112,8 @@ class Design:
 
     def times(self, coef: Floats) -> Floats:
         """Return the combination of all the columns."""
+        if not coef.any():
+            return np.zeros(self.X.shape[0])
         coef = coef / self.scale
         return self.X @ coef - self.center @ coef
 
@@ -114,10 +121,11 @@ class Design:
         """Return the weighted inner products of many columns."""
         center, scale = self.center[columns], self.scale[columns]
         if isinstance(self.X, np.ndarray):
-            gram, step = np.zeros((len(columns), len(columns))), 2**21 // len(self.center) + 1
-            for start in range(0, len(weights), step):
-                rows = self.X[start : start + step].take(columns, axis=1) - center
-                rows *= np.sqrt(weights[start : start + step, None])
+            gram = np.zeros((len(columns), len(columns)))
+            room = np.empty((_GRAM_ROWS, len(columns)))
+            for start in range(0, len(weights), _GRAM_ROWS):
+                rows = room[: len(weights) - start]
+                _weighted_rows(self.X, start, columns, center, weights, rows)
                 gram += rows.T @ rows
         else:
             part = self.X[:, columns]
@@ -134,11 +142,26 @@ class Design:
 @compiled
 def _gather(X: Floats, columns: Ints, center: Floats, factor: Floats, block: Floats) -> None:
     step = 32 if X.flags.c_contiguous else len(X)  # rows that stay in the cache meanwhile
+    if X.flags.c_contiguous and len(columns) <= 16:  # So few can all be written at once.
+        for i in range(len(X)):
+            for j in range(len(columns)):
+                block[j, i] = (X[i, columns[j]] - center[j]) * factor[j]
+        return
     for start in range(0, len(X), step):
         for j in range(len(columns)):
             source, target = X[start : start + step, columns[j]], block[j, start : start + step]
             for i in range(len(source)):
                 target[i] = (source[i] - center[j]) * factor[j]
+
+
+@compiled
+def _weighted_rows(
+    X: Floats, start: int, columns: Ints, center: Floats, weights: Floats, rows: Floats
+) -> None:
+    for i in range(len(rows)):
+        root, source, target = np.sqrt(weights[start + i]), X[start + i], rows[i]
+        for j in range(len(columns)):
+            target[j] = (source[np.uint64(columns[j])] - center[j]) * root
 
 
 class MixedDesign(Design):
