@@ -27,6 +27,18 @@ DEFAULTS = {
     "subgroup, binary, n = 2000": (designs.subgroup_effect, {"binary": True}),
     "subgroup, no effect, n = 2000": (designs.subgroup_effect, {"effect": "none"}),
     "subgroup, 400 clusters of 5": (designs.clustered_subgroup, {}),
+    "subgroup, n = 189": (designs.subgroup_effect, {"n": 189}),
+    "subgroup, binary, n = 189": (designs.subgroup_effect, {"n": 189, "binary": True}),
+    "difference, n = 2000": (designs.subgroup_effect, {"difference": True}),
+    "difference, constant effect, n = 189": (
+        designs.subgroup_effect,
+        {"n": 189, "effect": "constant", "difference": True},
+    ),
+    "difference, 400 clusters of 5": (designs.clustered_subgroup, {"difference": True}),
+    "rule, more is better, n = 189": (
+        designs.rule_effect,
+        {"n": 189, "binary": False, "better": "higher"},
+    ),
     "rule, n = 2000": (designs.rule_effect, {}),
     "rule, no effect, n = 2000": (designs.rule_effect, {"effect": "none"}),
 }

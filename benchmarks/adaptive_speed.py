@@ -67,7 +67,7 @@ def compare(men):
     print("| Learners | Package | Median CPU s | Estimate | Standard error |")
     print("|---|---|---|---|---|")
     for name, model, repeats in [
-        ("logistic", LogisticRegression(C=np.inf, solver="newton-cholesky"), 21),
+        ("logistic", LogisticRegression(alpha=0, solver="newton-cholesky"), 21),
         ("forest", RandomForestClassifier(**FOREST), 5),
     ]:
         # In turns, so that a busy machine slows both alike.

@@ -16,7 +16,8 @@ from selinf.adaptive.study import Study
 from selinf.adaptive.tmle import (
     Rows,
     effect_scores,
-    targeted_effect_scores,
+    jackknife_stretch,
+    targeted_at_effect,
     targeted_removal_scores,
 )
 
@@ -32,11 +33,12 @@ class Nuisance(NamedTuple):
 
 
 class FoldFit(NamedTuple):
-    """One fold's members, and the predictions for them."""
+    """One fold's members, and the predictions for all the rows that it estimates on."""
 
+    split: Split
     rows: Rows
     found: Found
-    clipped: Ints  # row numbers
+    clipped: Bools
 
 
 def make_nuisance(study: Study, outcome_model: Any, propensity_model: Any, clip: Any) -> Nuisance:
@@ -61,6 +63,17 @@ def fit_folds(
     return run_folds(functools.partial(_fit_fold, study, nuisance, finder), plan, n_jobs)
 
 
+def learn_on_all_rows(
+    study: Study, plan: Plan, nuisance: Nuisance, finder: Finder, fits: list[FoldFit]
+) -> Found:
+    """Return what the finder learns from all rows, which leaves none to estimate on."""
+    if plan.scheme != "whole":
+        everything = np.arange(plan.n)
+        whole = plan._replace(splits=[Split("all", everything, everything)])
+        fits = fit_folds(study, whole, nuisance, finder, 1)
+    return fits[0].found
+
+
 def _fit_fold(study: Study, nuisance: Nuisance, finder: Finder | None, split: Split) -> FoldFit:
     covariates, train, bound = study.covariates, split.train, nuisance.clip
     a = study.treatment_in(train)
@@ -73,66 +86,69 @@ def _fit_fold(study: Study, nuisance: Nuisance, finder: Finder | None, split: Sp
         untreated, treated = outcome.predict_arms(covariates, rows)
         return Rows(study.y[rows], study.a[rows], untreated, treated, g), g != raw
 
+    rows, clipped = predict(split.sample)
     if finder is None:
         found = Found(np.ones(len(split.sample), dtype=bool), None, "")
     else:
-        found = finder(study, split, lambda: effect_scores(predict(train)[0]))
-    members = split.sample[found.members]
-    if not len(members):
-        return FoldFit(Rows(*np.empty((5, 0))), found, members)
-    rows, clipped = predict(members)
-    return FoldFit(rows, found, members[clipped])
+        same = split.train is split.sample
+        found = finder(study, split, lambda: effect_scores(rows if same else predict(train)[0]))
+    return FoldFit(split, rows, found, clipped)
 
 
 def estimate_everybody(study: Study, fits: list[FoldFit]) -> list[FoldEstimate]:
     """Estimate the average effect in each fold."""
-    scores = _target(targeted_effect_scores, study, fits, [1] * len(fits))
+    rows = targeted_at_effect(*_pooled(study, fits, [1] * len(fits)))
+    scores = _by_fold(effect_scores(rows), fits)
     return [FoldEstimate(each.mean(), each, None, {}) for each in scores]
 
 
 def estimate_subgroups(study: Study, plan: Plan, fits: list[FoldFit]) -> list[FoldEstimate]:
     """Estimate the average effect in each fold's subgroup."""
-    for split, (rows, found, _) in zip(plan.splits, fits, strict=True):
-        if len(set(rows.a)) < 2:
-            size = len(rows.a)
-            flaw = (
-                f"has only one arm of {study.treatment!r} in its {size} rows"
-                if size
-                else "is empty"
-            )
-            raise FoldError(
-                f"Fold {split.label!r}: the subgroup ({found.text}) {flaw}. "
-                "Use fewer folds or larger subgroups."
-            )
-    scores = _target(targeted_effect_scores, study, fits, [len(fit.rows.y) for fit in fits])
-    return [
-        _fold_estimate(fit, each.mean(), (each - each.mean()) / fit.found.members.mean())._replace(
-            members=fit.found.members
+    rows, weights, span = _pooled(study, fits, [fit.found.members.sum() for fit in fits])
+    rows = targeted_at_effect(rows, weights, span)
+    stretch = jackknife_stretch(rows, weights, plan.units(_members(fits)))
+    scores, stretched = (_by_fold(effect_scores(rows, by), fits) for by in (1.0, stretch))
+    estimates = []
+    for fit, each, wider in zip(fits, scores, stretched, strict=True):
+        curve = (wider - wider.mean()) / fit.found.members.mean()
+        estimates.append(
+            _fold_estimate(fit, each.mean(), curve)._replace(members=fit.found.members)
         )
-        for fit, each in zip(fits, scores, strict=True)
-    ]
+    return estimates
 
 
-def estimate_rules(study: Study, plan: Plan, fits: list[FoldFit]) -> list[FoldEstimate]:
-    """Estimate the fall in the mean outcome under each fold's rule."""
-    if all(fit.rows.a.all() for fit in fits):
-        for split, fit in zip(plan.splits, fits, strict=True):
-            if len(fit.rows.a):
+def estimate_rules(study: Study, fits: list[FoldFit], sign: float) -> list[FoldEstimate]:
+    """Estimate the fall in the mean outcome, times ``sign``, under each fold's rule."""
+    if study.a[_members(fits)].all():
+        for split, _, found, _ in fits:
+            if found.members.any():
                 raise FoldError(
-                    f"Fold {split.label!r}: the rule ({fit.found.text}) chooses only one arm, the "
+                    f"Fold {split.label!r}: the rule ({found.text}) chooses only one arm, the "
                     "exposed, and no other fold has unexposed rows to compare them with."
                 )
     sizes = [len(fit.found.members) for fit in fits]
-    scores = _target(targeted_removal_scores, study, fits, sizes)
+    scores = _by_fold(sign * targeted_removal_scores(*_pooled(study, fits, sizes)), fits)
     return [
         _fold_estimate(fit, each.sum() / size, each)
         for fit, each, size in zip(fits, scores, sizes, strict=True)
     ]
 
 
-def describe_clipping(fits: list[FoldFit], nuisance: Nuisance, n: int) -> tuple[int, str]:
+def holds_both_arms(study: Study, plan: Plan, fits: list[FoldFit]) -> bool:
+    """Tell whether the folds' members, together, have two rows or groups in each arm.
+
+    A row's score is unbiased by itself, so only the pooled fluctuation needs both arms.
+    """
+    rows = _members(fits)
+    return all(plan.count_units(rows[study.a[rows] == arm]) > 1 for arm in (0, 1))
+
+
+def describe_clipping(
+    fits: list[FoldFit], nuisance: Nuisance, n: int, *, members_only: bool = False
+) -> tuple[int, str]:
     """Return how many rows had their propensity clipped, and the summary's sentences on TMLE."""
-    count = len(np.unique(np.concatenate([fit.clipped for fit in fits])))
+    rows = [f.split.sample[f.clipped & (f.found.members | (not members_only))] for f in fits]
+    count = len(np.unique(np.concatenate(rows)))
     many = count > _MANY_CLIPPED * n
     caution = " With so many, the arms overlap too little to trust the result."
     return count, (
@@ -142,13 +158,21 @@ def describe_clipping(fits: list[FoldFit], nuisance: Nuisance, n: int) -> tuple[
     )
 
 
-def _target(scores_of: Any, study: Study, fits: list[FoldFit], divisors: list[int]) -> list[Floats]:
-    """Fluctuate once for all folds, each row weighted as it is in the final average."""
-    counts = [len(fit.rows.y) for fit in fits]
-    rows = Rows(*map(np.concatenate, zip(*(fit.rows for fit in fits), strict=True)))
-    weights = np.repeat(1 / np.array(divisors), counts)
-    scores = scores_of(rows, weights, (study.y.min(), study.y.max()))
-    return np.split(scores, np.cumsum(counts)[:-1])
+def _members(fits: list[FoldFit]) -> Ints:
+    return np.concatenate([fit.split.sample[fit.found.members] for fit in fits])
+
+
+def _pooled(
+    study: Study, fits: list[FoldFit], divisors: list[int]
+) -> tuple[Rows, Floats, tuple[float, float]]:
+    """Return all folds' members, their weights in the final average, and the outcome's range."""
+    rows = Rows(*np.hstack([np.array(fit.rows)[:, fit.found.members] for fit in fits]))
+    weights = np.repeat(1 / np.array(divisors), [fit.found.members.sum() for fit in fits])
+    return rows, weights, (study.y.min(), study.y.max())
+
+
+def _by_fold(values: Floats, fits: list[FoldFit]) -> list[Floats]:
+    return np.split(values, np.cumsum([fit.found.members.sum() for fit in fits])[:-1])
 
 
 def _fold_estimate(fit: FoldFit, value: float, curve_of_members: Floats) -> FoldEstimate:

@@ -1,14 +1,17 @@
 """Causal effects by TMLE: in everybody, in a learned subgroup, and under a learned rule."""
 
+import dataclasses
 from collections.abc import Hashable
 from typing import Any
 
 from selinf._support.checks import check_choice, check_fraction, check_positive
 from selinf.adaptive import causal
-from selinf.adaptive.finders import as_finder
+from selinf.adaptive.finders import Found, as_finder
+from selinf.adaptive.folds import BySize
 from selinf.adaptive.pooling import pool
 from selinf.adaptive.result import AdaptiveResult
 from selinf.adaptive.study import read_study
+from selinf.adaptive.subgroups import compare_subgroup
 
 _RULE_LEAF_SHARE = 0.1
 
@@ -106,7 +109,7 @@ def subgroup_effect(
     propensity_model: Any = None,
     clip: float | None = None,
     scheme: str = "forward",
-    folds: Any = 10,
+    folds: Any = None,
     groups: Any = None,
     missing: str = "raise",
     confidence_level: float = 0.95,
@@ -128,18 +131,24 @@ def subgroup_effect(
         Which effects a regressor seeks; the smallest is the most negative.
     min_share : float
         The least share of the training rows that a regressor's subgroup holds.
-    scheme, folds, groups, confidence_level, rng, n_jobs
+    folds : optional
+        As in `estimate`. By default 10, or as few as 3 where a fold's subgroup would be expected
+        to hold under 5 rows of the rarer arm or outcome.
+    scheme, groups, confidence_level, rng, n_jobs
         As in `estimate`.
 
     Returns
     -------
     AdaptiveResult
+        Its ``estimate`` is the effect in the subgroup. Whether the subgroup stands out is told by
+        ``difference``, that effect minus the one in the ``rest``, which leads the table.
         ``folds`` shows each subgroup and its share; ``learned[i](data)`` marks its members.
+        ``final_rule`` is the subgroup learned on all rows.
 
     Raises
     ------
     FoldError
-        If a fold's subgroup is empty or has only one arm.
+        If the folds' subgroups are all empty, or together hold only one arm.
 
     Examples
     --------
@@ -150,8 +159,8 @@ def subgroup_effect(
     >>> trial["drug"] = rng.random(2000) < 0.5
     >>> trial["score"] = rng.normal(3 * (trial.drug & (trial.site == "B")))
     >>> r = adaptive.subgroup_effect(trial, "score", "drug")
-    >>> round(r.estimate), set(r.folds["learned"])
-    (3, {"site == 'B'"})
+    >>> round(r.estimate), round(r.difference.estimate), str(r.final_rule)
+    (3, 3, "site == 'B'")
     """
     check_fraction("confidence_level", confidence_level)
     share = check_fraction("min_share", min_share)
@@ -161,7 +170,7 @@ def subgroup_effect(
         {"outcome": outcome, "treatment": treatment},
         covariates,
         scheme=scheme,
-        folds=folds,
+        folds=BySize(min(share, 1 - share)) if folds is None else folds,
         groups=groups,
         missing=missing,
         rng=rng,
@@ -171,11 +180,11 @@ def subgroup_effect(
     leaf_share = min(share, (1 - share) / 2)
     find = as_finder(finder, study.seed, leaf_share=leaf_share, sign=sign, top_share=share)
     fits = causal.fit_folds(study, plan, nuisance, find, n_jobs)
-    estimates = causal.estimate_subgroups(study, plan, fits)
+    result = compare_subgroup(study, plan, fits, confidence_level)
     clipped, assumptions = causal.describe_clipping(fits, nuisance, plan.n)
-    title = f"Effect of {treatment!r} on {outcome!r} in a learned subgroup"
-    notes = [assumptions, *study.notes]
-    return pool(plan, estimates, title, notes, confidence_level, clipped=clipped)
+    notes = [*result.notes, assumptions, *study.notes]
+    result = dataclasses.replace(result, clipped=clipped, notes=notes)
+    return _with_final_rule(result, causal.learn_on_all_rows(study, plan, nuisance, find, fits))
 
 
 def rule_effect(
@@ -185,6 +194,7 @@ def rule_effect(
     covariates: Any = None,
     *,
     finder: Any = None,
+    better: str = "lower",
     min_gain: float = 0.0,
     outcome_model: Any = None,
     propensity_model: Any = None,
@@ -197,10 +207,10 @@ def rule_effect(
     rng: Any = None,
     n_jobs: int | None = None,
 ) -> AdaptiveResult:
-    """Estimate the fall in risk from removing an exposure in those expected to gain, by TMLE.
+    """Estimate the gain from removing an exposure in those expected to gain, by TMLE.
 
-    The exposure is ``treatment``, and a large outcome is bad. The fall is that of the whole
-    population's mean outcome, so a rule that chooses nobody gains 0.
+    The exposure is ``treatment``. The gain is the improvement in the whole population's mean
+    outcome, so a rule that chooses nobody gains 0.
 
     Parameters
     ----------
@@ -209,6 +219,8 @@ def rule_effect(
     finder : scikit-learn regressor or callable, optional
         Learns the rule, as in `subgroup_effect`. By default it is a tree of depth 2, with at least
         a tenth of the training rows in each leaf.
+    better : {"lower", "higher"}
+        Which outcomes are better. The gain is a fall, as in risk, or a rise, as in birth weight.
     min_gain : float
         A regressor's rule chooses those whose predicted gain is above this.
     scheme, folds, groups, confidence_level, rng, n_jobs
@@ -218,7 +230,7 @@ def rule_effect(
     -------
     AdaptiveResult
         ``folds`` shows each rule and its share; ``learned[i](data)`` marks whom it chooses. If
-        every rule chooses nobody, the p-value is NaN.
+        every rule chooses nobody, the p-value is NaN. ``final_rule`` is learned on all rows.
 
     Examples
     --------
@@ -232,6 +244,7 @@ def rule_effect(
     """
     check_fraction("confidence_level", confidence_level)
     gain = check_positive("min_gain", min_gain, zero=True)
+    sign = 1.0 if check_choice("better", better, ["lower", "higher"]) == "lower" else -1.0
     study, plan = read_study(
         data,
         {"outcome": outcome, "treatment": treatment},
@@ -243,12 +256,24 @@ def rule_effect(
         rng=rng,
     )
     nuisance = causal.make_nuisance(study, outcome_model, propensity_model, clip)
-    find = as_finder(finder, study.seed, leaf_share=_RULE_LEAF_SHARE, threshold=gain)
+    find = as_finder(finder, study.seed, leaf_share=_RULE_LEAF_SHARE, sign=sign, threshold=gain)
     fits = causal.fit_folds(study, plan, nuisance, find, n_jobs)
-    estimates = causal.estimate_rules(study, plan, fits)
-    clipped, assumptions = causal.describe_clipping(fits, nuisance, plan.n)
-    title = f"Fall in {outcome!r} from removing {treatment!r} where a learned rule expects a gain"
+    estimates = causal.estimate_rules(study, fits, sign)
+    clipped, assumptions = causal.describe_clipping(fits, nuisance, plan.n, members_only=True)
+    change = f"{'Fall' if sign > 0 else 'Rise'} in {outcome!r}"
+    title = f"{change} from removing {treatment!r} where a learned rule expects a gain"
     notes = [assumptions, *study.notes]
     if idle := sum(not fit.found.members.any() for fit in fits):
         notes.append(f"The rule chose nobody in {idle} of {len(fits)} folds, which count as 0.")
-    return pool(plan, estimates, title, notes, confidence_level, clipped=clipped)
+    result = pool(plan, estimates, title, notes, confidence_level, clipped=clipped)
+    return _with_final_rule(result, causal.learn_on_all_rows(study, plan, nuisance, find, fits))
+
+
+def _with_final_rule(result: AdaptiveResult, final: Found) -> AdaptiveResult:
+    note = (
+        f"Final rule, learned on all {len(final.members)} rows: {final.text} "
+        f"({final.members.mean():.0%} of them)."
+    )
+    if result.scheme != "whole":
+        note += " It has no estimate of its own: those below are for the folds' rules."
+    return dataclasses.replace(result, final_rule=final.learned, notes=[*result.notes, note])

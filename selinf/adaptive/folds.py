@@ -14,6 +14,8 @@ from selinf.adaptive.rows import row_labels
 from selinf.inputs.rows import check_enough_rows
 
 SCHEMES = ["forward", "cross", "reuse", "whole"]
+_RARE_ROWS = 5  # expected in each fold's subgroup
+_FEWEST_FOLDS, _MOST_FOLDS = 3, 10
 
 
 class Split(NamedTuple):
@@ -22,6 +24,17 @@ class Split(NamedTuple):
     label: Hashable
     train: Ints
     sample: Ints  # the rows estimated on
+
+
+class BySize(NamedTuple):
+    """Asks for as many random folds as leave enough rows in a subgroup of this share."""
+
+    share: float
+
+    def count_for(self, n: int, strata: Floats | None) -> int:
+        """Return the number of folds, where ``strata`` marks the rarer arm or outcome."""
+        rare = n if strata is None else min(strata.sum(), n - strata.sum())
+        return int(np.clip(self.share * rare // _RARE_ROWS, _FEWEST_FOLDS, _MOST_FOLDS))
 
 
 class Plan(NamedTuple):
@@ -38,14 +51,22 @@ class Plan(NamedTuple):
         """The rows of each fold's sample, one fold after another."""
         return np.concatenate([split.sample for split in self.splits])
 
+    def units(self, rows: Ints) -> Ints:
+        """Return a number for each of ``rows``, which only dependent rows share."""
+        return rows if self.groups is None else self.groups[rows]
+
+    def count_units(self, rows: Ints) -> int:
+        """Return how many independent rows, or groups, there are among ``rows``."""
+        return int(np.count_nonzero(np.bincount(self.units(rows))))
+
 
 def resolve_folds(data: Any, folds: Any) -> Any:
-    """Return ``folds`` as a count, a splitter, a series of labels or None."""
+    """Return ``folds`` as a count, a splitter, a series of labels, `BySize` or None."""
     if isinstance(folds, Number):
         return check_count("folds", folds, least=2)
     if isinstance(folds, type):
         raise TypeError(f"folds must be an instance, such as {folds.__name__}(), not a class.")
-    if folds is None or hasattr(folds, "get_n_splits"):
+    if folds is None or isinstance(folds, BySize) or hasattr(folds, "get_n_splits"):
         return folds
     return row_labels(data, folds, "folds")
 
@@ -72,6 +93,8 @@ def make_plan(
     if folds is None:
         raise ValueError(f"scheme={scheme!r} needs folds; only scheme='whole' does without.")
 
+    if isinstance(folds, BySize):
+        folds = folds.count_for(n, strata)
     if codes is not None or not isinstance(folds, int):
         strata = None
     if isinstance(folds, int):

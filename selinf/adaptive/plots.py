@@ -14,7 +14,7 @@ _TITLE_WIDTH = 60
 
 
 def plot_folds(folds: pd.DataFrame, overall: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
-    """Draw a row for each fold, and below them their average."""
+    """Draw a row for each fold, and below them the rows of ``overall``."""
     # Imported here, so that estimating never loads matplotlib.
     from selinf.results.plots.canvas import PLAIN, axes_for_rows, mark_null
 
@@ -24,13 +24,15 @@ def plot_folds(folds: pd.DataFrame, overall: pd.DataFrame, label: str, ax: Axes 
             textwrap.shorten(f"{name}: {learned}", _LABEL_WIDTH, placeholder=" …")
             for name, learned in zip(names, folds["learned"], strict=True)
         ]
-    names.append("overall")
+    names += list(overall.index)
     ax = axes_for_rows(ax, names)
-    positions = np.append(np.arange(len(folds)), len(folds) + 0.4)
-    for table, heights, marker in [(folds, positions[:-1], "o"), (overall, positions[-1:], "D")]:
+    positions = np.append(np.arange(len(folds)), len(folds) + 0.4 + np.arange(len(overall)))
+    parts = np.split(positions, [len(folds)])
+    for table, heights, marker in zip([folds, overall], parts, "oD", strict=True):
         arms = [table["estimate"] - table["ci_low"], table["ci_high"] - table["estimate"]]
         drawn = ax.errorbar(table["estimate"], heights, xerr=np.array(arms), fmt=marker)
-    low, high = overall["ci_low"].item(), overall["ci_high"].item()
+    # The band is the interval of what the folds above estimate.
+    low, high = overall.loc["subgroup" if len(overall) > 1 else "overall", ["ci_low", "ci_high"]]
     ax.axvspan(low, high, color=drawn.lines[0].get_color(), alpha=0.15, linewidth=0)
 
     left, right = ax.get_xlim()

@@ -62,7 +62,7 @@ def pool(
     terms, fold_errors = np.zeros(plan.n), np.empty(len(folds))
     for index, (split, fold) in enumerate(zip(plan.splits, folds, strict=True)):
         curve = (fold.curve - fold.curve.mean()) / len(fold.curve)
-        correction = _centring_correction(plan, split, fold.members)
+        correction = centring_correction(plan, split, fold.members)
         groups = None if plan.groups is None else plan.groups[split.sample]
         fold_errors[index] = correction * np.sqrt(_variance(curve, groups))
         if fixed_target:
@@ -77,7 +77,7 @@ def pool(
             terms[split.sample] += weights[index] * correction * curve
     std_error = float(np.sqrt(_variance(terms, plan.groups) - _stratification_gain(plan, terms)))
     if fixed_target:  # The curve was centred once, over all folds.
-        std_error *= _bessel(_count_units(plan, plan.estimated))
+        std_error *= _bessel(plan.count_units(plan.estimated))
     if std_error <= ROUNDING * np.abs(values).max():
         std_error = 0.0
 
@@ -113,18 +113,13 @@ def _variance(terms: Floats, groups: Ints | None) -> float:
     return float(np.square(totals).sum())
 
 
-def _count_units(plan: Plan, rows: Ints) -> int:
-    """Return how many independent rows, or groups, there are among ``rows``."""
-    return len(rows if plan.groups is None else np.unique(plan.groups[rows]))
-
-
 def _bessel(units: int) -> float:
     return float(np.sqrt(units / (units - 1))) if units > 1 else np.nan
 
 
-def _centring_correction(plan: Plan, split: Split, members: Bools | None) -> float:
+def centring_correction(plan: Plan, split: Split, members: Bools | None) -> float:
     """Undo the shrinkage from centring a curve at its own mean, where units are few."""
-    units = _count_units(plan, split.sample if members is None else split.sample[members])
+    units = plan.count_units(split.sample if members is None else split.sample[members])
     return 1.0 if plan.groups is None and units >= _FEW_ROWS[plan.scheme] else _bessel(units)
 
 

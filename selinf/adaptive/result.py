@@ -38,6 +38,11 @@ class AdaptiveResult(Stored, Report):
         How many rows had their propensity clipped; None if there is no propensity.
     notes : list of str
         What was assumed, and what was done to the data.
+    difference, rest : AdaptiveResult or None
+        For a subgroup: its effect minus that in the other rows, and that in the other rows.
+    final_rule : callable or None
+        For a subgroup or a rule: the one learned on all rows, which marks its members in new
+        data. It is the one to use, but the estimates are for those in ``learned``.
 
     Examples
     --------
@@ -60,6 +65,9 @@ class AdaptiveResult(Stored, Report):
     learned: list[Any]
     clipped: int | None
     notes: list[str]
+    difference: AdaptiveResult | None = None
+    rest: AdaptiveResult | None = None
+    final_rule: Any = None
 
     @property
     def pvalue(self) -> float:
@@ -68,10 +76,16 @@ class AdaptiveResult(Stored, Report):
 
     @property
     def table(self) -> pd.DataFrame:
-        """The estimate, standard error, interval and p-value, as one row."""
-        row = [self.estimate, self.std_error, *self.conf_int(), self.pvalue]
+        """The estimate, standard error, interval and p-value, as one row.
+
+        A subgroup has three rows: the ``difference``, the ``subgroup`` and the ``rest``.
+        """
+        parts = {"overall": self}
+        if self.difference and self.rest:
+            parts = {"difference": self.difference, "subgroup": self, "rest": self.rest}
+        rows = [[r.estimate, r.std_error, *r.conf_int(), r.pvalue] for r in parts.values()]
         columns = ["estimate", "std_error", "ci_low", "ci_high", "pvalue"]
-        return pd.DataFrame([row], columns=columns, index=["overall"])
+        return pd.DataFrame(rows, columns=columns, index=list(parts))
 
     def pvalues(self, null: float = 0.0, alternative: str = "two-sided") -> float:
         """Return the p-value for the hypothesis that the estimand equals ``null``.
@@ -99,7 +113,7 @@ class AdaptiveResult(Stored, Report):
         return float(low), float(high)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each fold's interval, labelled with what it learned, above the overall one.
+        """Draw each fold's interval, labelled with what it learned, above those of ``table``.
 
         Parameters
         ----------
@@ -118,5 +132,7 @@ class AdaptiveResult(Stored, Report):
     def __getstate__(self) -> dict[str, Any]:
         # What users learn is often a lambda or a closure, which pickle alone cannot store.
         state = super().__getstate__()
-        state["fields"]["learned"] = wrap_non_picklable_objects(self.learned, keep_wrapper=False)
+        for name in "learned", "final_rule":
+            wrapped = wrap_non_picklable_objects(getattr(self, name), keep_wrapper=False)
+            state["fields"][name] = wrapped
         return state

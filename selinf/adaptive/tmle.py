@@ -6,10 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from selinf._support.arrays import Floats
+from selinf._support.arrays import Floats, Ints
 
 # Initial predictions keep this far from the ends of the outcome's range, so that logits are finite.
 _MARGIN = 1e-5
+_LARGE_ARM = 50  # effective rows, from which the jackknife would add about 2%
 
 
 class Rows(NamedTuple):
@@ -22,15 +23,15 @@ class Rows(NamedTuple):
     propensity: Floats  # g(W), clipped
 
 
-def effect_scores(rows: Rows) -> Floats:
+def effect_scores(rows: Rows, stretch: Floats | float = 1.0) -> Floats:
     """Return the doubly robust scores, whose mean given the covariates is the effect."""
     y, a, untreated, treated, g = rows
     residuals = a / g * (y - treated) - (1 - a) / (1 - g) * (y - untreated)
-    return np.asarray(residuals + treated - untreated)
+    return np.asarray(stretch * residuals + treated - untreated)
 
 
-def targeted_effect_scores(rows: Rows, weights: Floats, span: tuple[float, float]) -> Floats:
-    """Return scores whose weighted mean is the TMLE of the average effect in ``rows``.
+def targeted_at_effect(rows: Rows, weights: Floats, span: tuple[float, float]) -> Rows:
+    """Return rows whose scores' weighted mean is the TMLE of their average effect.
 
     Each arm has its own fluctuation. After it, the residuals' part of the mean is 0, so the mean is
     the plug-in estimate and respects the outcome's range ``span``.
@@ -38,7 +39,22 @@ def targeted_effect_scores(rows: Rows, weights: Floats, span: tuple[float, float
     y, a, untreated, treated, g = rows
     untreated = _fluctuate(untreated, y, 1 / (1 - g), weights * (1 - a), span)
     treated = _fluctuate(treated, y, 1 / g, weights * a, span)
-    return effect_scores(rows._replace(untreated=untreated, treated=treated))
+    return rows._replace(untreated=untreated, treated=treated)
+
+
+def jackknife_stretch(rows: Rows, weights: Floats, units: Ints) -> Floats:
+    """Return the factors that undo the pull of each arm's fluctuation on its own residuals.
+
+    The fluctuation is a regression on one covariate, so leaving out a row, or a group, with a share
+    h of its weighted squares divides that residual by about 1 − h. A large arm is left as it is.
+    """
+    squares = weights / np.where(rows.a == 1, rows.propensity, 1 - rows.propensity) ** 2
+    stretch = np.ones(len(squares))
+    for arm in rows.a == 0, rows.a == 1:
+        leverage = np.bincount(units[arm], squares[arm]) / squares[arm].sum()
+        if leverage @ leverage > 1 / _LARGE_ARM:
+            stretch[arm] = 1 / (1 - leverage[units[arm]])
+    return stretch
 
 
 def targeted_removal_scores(rows: Rows, weights: Floats, span: tuple[float, float]) -> Floats:

@@ -131,28 +131,31 @@ def wrong_models(rng, outcome, propensity, **options):
     return average_effect(rng, **options, **models)
 
 
-def subgroup_effect(rng, n=2000, binary=False, effect="varying", **options):
+def subgroup_effect(rng, n=2000, binary=False, effect="varying", difference=False, **options):
     data = draw(rng, n, binary, effect)
     r = run(adaptive.subgroup_effect, data, binary, rng, options)
     untreated, treated = means(binary, effect)
-    return r, np.mean([(treated - untreated)[belongs(POPULATION)].mean() for belongs in r.learned])
+    gain, r = treated - untreated, r.difference if difference else r
+    members = [belongs(POPULATION) for belongs in r.learned]
+    return r, np.mean([gain[m].mean() - (gain[~m].mean() if difference else 0) for m in members])
 
 
-def clustered_subgroup(rng, clusters=400, size=5, **options):
+def clustered_subgroup(rng, clusters=400, size=5, difference=False, **options):
     """Half of the clusters form the subgroup, and each cluster has an effect of its own."""
     labels = np.repeat(np.arange(clusters), size)
     data = draw(rng, len(labels), effect="constant")
     data[:, 2] = rng.normal(size=clusters)[labels]
     data[:, OUTCOME] += data[:, TREATMENT] * rng.normal(scale=2, size=clusters)[labels]
     options |= {"groups": labels, "finder": lambda train: lambda sample: sample[:, 2] > 0}
-    return run(adaptive.subgroup_effect, data, False, rng, options), 0.6
+    r = run(adaptive.subgroup_effect, data, False, rng, options)
+    return (r.difference, 0.0) if difference else (r, 0.6)
 
 
 def rule_effect(rng, n=2000, binary=True, effect="varying", **options):
     data = draw(rng, n, binary, effect)
     r = run(adaptive.rule_effect, data, binary, rng, options)
     untreated, treated = means(binary, effect)
-    gains = PROPENSITY * (treated - untreated)
+    gains = PROPENSITY * (treated - untreated) * (-1 if options.get("better") == "higher" else 1)
     return r, np.mean([gains * chooses(POPULATION) for chooses in r.learned])
 
 

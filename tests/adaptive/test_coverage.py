@@ -32,6 +32,7 @@ def calibration(study):
         (designs.average_effect, 250, {"folds": 5}),
         (designs.average_effect, 250, {"binary": True, "folds": None}),
         (designs.subgroup_effect, 250, {"n": 1000, "folds": 5, "effect": "none"}),
+        (designs.subgroup_effect, 250, {"n": 189, "effect": "constant", "difference": True}),
         (designs.clustered_subgroup, 250, {"folds": 5}),
         (designs.rule_effect, 250, {"n": 1000, "folds": 5}),
         (designs.rule_effect, 250, {"n": 1000, "folds": 5, "effect": "none"}),

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit
 from sklearn import metrics
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.tree import DecisionTreeRegressor
@@ -25,7 +25,7 @@ FOLD = np.arange(900) % 3
 def test_average_effect_matches_r(case, real_data):
     men = real_data("wcgs_complete")
     men["high"] = men["chol"] > case["cholesterol_above"]
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    model = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10)
     r = adaptive.average_effect(
         men,
         "chd",
@@ -107,6 +107,40 @@ def test_subgroup_effect_follows_its_influence_curve(case):
     assert r.estimate == pytest.approx(over_folds(np.mean, q1 - q0, inside).mean(), rel=1e-7)
     assert r.std_error == pytest.approx(curve.std() / np.sqrt(len(y)), rel=1e-7)
     np.testing.assert_allclose(r.folds["share"], over_folds(np.mean, inside))
+
+
+def test_the_difference_follows_its_influence_curve(case):
+    data, binary, (a, y, untreated, treated, g) = case
+    estimates, curves = [], []
+    for inside in data[:, 2] > 0, data[:, 2] <= 0:
+        weights = inside / over_folds(np.mean, inside)[FOLD]
+        q0 = fluctuate(untreated, y, 1 / (1 - g), weights * (1 - a))
+        q1 = fluctuate(treated, y, 1 / g, weights * a)
+        scores = (a / g - (1 - a) / (1 - g)) * (y - np.where(a, q1, q0)) + q1 - q0
+        curves.append(weights * (scores - over_folds(np.mean, scores, inside)[FOLD]))
+        estimates.append(over_folds(np.mean, q1 - q0, inside).mean())
+    r = causal(adaptive.subgroup_effect, data, binary, finder=positive_third, scheme="cross")
+    errors = np.std([curves[0] - curves[1], *curves], axis=1) / np.sqrt(len(y))
+    assert r.table.index.tolist() == ["difference", "subgroup", "rest"]
+    np.testing.assert_allclose(r.table["estimate"], [estimates[0] - estimates[1], *estimates], 1e-6)
+    np.testing.assert_allclose(r.table["std_error"], errors, 1e-6)
+
+
+def test_a_small_subgroup_has_the_jackknifes_standard_error():
+    # With even odds, no covariate and a range that bends nothing, TMLE is a difference of means.
+    rng = np.random.default_rng(0)
+    y, a = np.append(rng.normal(size=12), [-1e4, 1e4] * 2), np.repeat([0, 1, 0, 1], [6, 6, 2, 2])
+    r = adaptive.subgroup_effect(
+        np.c_[np.arange(16) < 12, a, y],
+        2,
+        1,
+        finder=lambda train: lambda sample: sample[:, 0] == 1,
+        outcome_model=DummyRegressor(),
+        propensity_model=DummyClassifier(),
+        scheme="whole",
+    )
+    fit = sm.OLS(y[:12], sm.add_constant(a[:12])).fit()
+    assert (r.estimate, r.std_error) == pytest.approx((fit.params[1], fit.HC3_se[1]))
 
 
 def test_rule_effect_follows_its_influence_curve(case):

@@ -163,7 +163,8 @@ def test_the_plot_shows_every_interval_and_cuts_off_no_text(trial, target):
     figure.draw_without_rendering()
     plt.close(figure)
     ends = [line[:, 0] for bars in ax.collections for line in bars.get_segments()]
-    np.testing.assert_allclose(ends, [*r.folds[["ci_low", "ci_high"]].to_numpy(), r.conf_int()])
-    assert len(ax.get_yticklabels()) == len(r.folds) + 1
+    shown = pd.concat([r.folds, r.table])
+    np.testing.assert_allclose(ends, shown[["ci_low", "ci_high"]])
+    assert len(ax.get_yticklabels()) == len(shown)
     for text in [*ax.get_yticklabels(), ax.xaxis.label]:
         assert all(figure.bbox.contains(*corner) for corner in text.get_window_extent().corners())

@@ -197,7 +197,8 @@ def test_each_model_is_fitted_once_in_each_fold(target, roles, scheme):
     columns = [OUTCOME] if target is adaptive.prediction_risk else [OUTCOME, TREATMENT]
     options = {"scheme": scheme} if scheme else {}
     r = target(draw(np.random.default_rng(0), 600), *columns, folds=3, **models, **options)
-    assert list(Recording.fits.values()) == [1] * len(roles) * len(r.folds)
+    final = r.final_rule is not None and scheme != "whole"  # one more fit, to all rows
+    assert list(Recording.fits.values()) == [1] * len(roles) * (len(r.folds) + final)
     assert not any(hasattr(model, "coef_") for model in models.values())
 
 
