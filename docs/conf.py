@@ -23,7 +23,7 @@ nb_execution_mode = "off"
 default_role = "py:obj"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]  # allows several names to an entry
 strip_signature_backslash = True  # keeps the underscore of coef_
 # Some file systems cannot tell selinf.Lasso from selinf.lasso.
 autosummary_filename_map = {

@@ -48,7 +48,7 @@ class TextFrame(pd.DataFrame):  # type: ignore[misc]
         # pandas's own escaping leaves out <, >, | and [, which are common in the names of levels.
         if escape is not False:
             if (columns := options.pop("columns", None)) is not None:
-                frame = frame[list(columns)]
+                frame = frame.loc[:, columns]
             if isinstance(formatters := options.get("formatters"), Mapping):
                 options["formatters"] = {_latex(name): way for name, way in formatters.items()}
             frame = frame.map(_latex).rename(index=_latex, columns=_latex)

@@ -150,6 +150,16 @@ def test_no_interval_of_wcgs_hides_behind_its_marker(real_data, ratios):
     assert "dibep[T.B] (vs A)" in [text.get_text() for text in ax.get_yticklabels()]
 
 
+def test_one_huge_effect_among_many_is_written_out_and_squeezes_nothing():
+    X, y = table(300, 20)
+    fit = selinf.Analysis(X, y + 50 * X.x9).infer(features=list(X))
+    ax = fit.plot()
+    assert np.median(np.ptp(intervals(ax, "naive"), axis=1)) > 0.05 * np.ptp(ax.get_xlim())
+    (note,) = ax.texts
+    assert note.get_text() == "{:.3g} ({:.3g}, {:.3g})".format(*fit.table.loc["x9"])
+    assert note.get_position()[1] == 9
+
+
 def test_edges_in_unlike_units_are_drawn_in_standard_errors():
     X, _ = table(600, 4)
     X = X.assign(x1=X.x1 + X[DOLLARS], x3=1e3 * (X.x3 - X.x2))

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from selinf._support.arrays import Floats
 from selinf.results.plots.canvas import (
     LARGEST_LOG,
     PLAIN,
@@ -27,7 +28,16 @@ if TYPE_CHECKING:
     from selinf.results.fit import Fit
 
 _MOST_ROWS, _ROWS_SHOWN = 1000, 50
+_FAR = 4.0  # times the reach of nine rows in ten
+_THIN = 0.05  # of the axis, for a typical interval
 _SMALLEST_MARKER = 3.0  # points
+
+
+def _far_out(naive: Floats) -> Any:
+    """Mark the few rows, such as a rare level's, that would squeeze all the others."""
+    reach = np.nan_to_num(np.abs(naive).max(axis=1))
+    squeezed = np.median(np.nan_to_num(naive[:, 2] - naive[:, 0])) < _THIN * reach.max()
+    return squeezed & (reach > _FAR * (np.quantile(reach, 0.9, method="higher") or np.inf))
 
 
 def plot_forest(fit: Fit, ax: Axes | None, ratios: bool, per: Per, labels: Labels) -> Axes:
@@ -53,7 +63,8 @@ def plot_forest(fit: Fit, ax: Axes | None, ratios: bool, per: Per, labels: Label
     selective = fit.table[["ci_low", "estimate", "ci_high"]].to_numpy()
     naive = np.insert(fit.conf_int(naive=True).to_numpy(), 1, fit.table["naive_estimate"], axis=1)
     selective, naive = (values[shown] * factors[shown, None] for values in (selective, naive))
-    view = limits(selective, naive)
+    far = _far_out(naive)
+    view = limits(selective[~far], naive[~far])
     if ratios:
         view = np.clip(view, -LARGEST_LOG, LARGEST_LOG)
         use_log_scale(ax.xaxis, view)
@@ -84,10 +95,17 @@ def plot_forest(fit: Fit, ax: Axes | None, ratios: bool, per: Per, labels: Label
         handles.append(Line2D([], [], marker=marker, label=name, **style))
 
     size = min(size, 0.9 * pitch)
-    for row in np.flatnonzero(np.isnan(selective[:, 1])):
-        across = ax.get_yaxis_transform()
-        note: dict[str, Any] = {"va": "center", "style": "italic", "size": 0.85 * size}
-        ax.text(0.01, row - 0.16, "not estimable", transform=across, **note)
+    note: dict[str, Any] = {"va": "center", "style": "italic", "size": 0.85 * size}
+    note["transform"] = ax.get_yaxis_transform()
+    backing = {"facecolor": ax.get_facecolor(), "linewidth": 0, "pad": 0.5}
+    lost = np.isnan(selective[:, 1])
+    for row in np.flatnonzero(lost).tolist():
+        ax.text(0.01, row - 0.16, "not estimable", **note)
+    for row in np.flatnonzero(far & ~lost).tolist():
+        with np.errstate(over="ignore"):
+            numbers = "{1:.3g} ({0:.3g}, {2:.3g})".format(*place(selective[row]))
+        across, side = (0.03, "left") if selective[row, 1] < 0 else (0.97, "right")
+        ax.text(across, row, numbers, ha=side, bbox=backing, **note)
     for row in rows[1::2]:
         ax.axhspan(row - 0.5, row + 0.5, color=ink(), alpha=0.05, linewidth=0, zorder=0)
     mark_null(ax, float(place(0.0)))
