@@ -229,6 +229,14 @@ class Fit(Stored, Report):
             first row of a term with several tested columns; and ``note``, which marks reference
             levels, the levels pooled with them, and rows that are not estimable. Its ``to_html``
             and ``to_latex`` escape all text.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, selinf
+        >>> X = pd.DataFrame({"arm": ["placebo", "low", "high"] * 100})
+        >>> y = (X.arm == "placebo") + np.random.default_rng(0).normal(size=300)
+        >>> selinf.lasso(X, y, lam=0.3).tidy().loc["arm", "note"].to_dict()
+        {'high': 'reference', 'low': 'pooled with the reference', 'placebo': ''}
         """
         ratios = self.family in _RATIOS if ratios is None else check_flag("ratios", ratios)
         return tidy(self, confidence_level, per, labels, ratios)
