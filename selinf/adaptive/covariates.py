@@ -11,7 +11,15 @@ from sklearn.compose import ColumnTransformer
 from selinf._support.arrays import Floats, Ints
 from selinf._support.checks import listing
 from selinf.adaptive.rows import as_table, column
-from selinf.inputs.factors import as_factor, non_numeric, unbox_numbers
+from selinf.inputs.factors import (
+    as_factor,
+    as_text,
+    indicators,
+    non_numeric,
+    tidy_frame,
+    with_columns,
+)
+from selinf.inputs.spelling import Spellings, identity
 
 
 class Coding(NamedTuple):
@@ -27,17 +35,25 @@ class Coding(NamedTuple):
         return [
             (name, level)
             for name, levels in self.levels.items()
-            for level in ([None] if levels is None else levels[0 if self.every_level else 1 :])
+            for level in ([None] if levels is None else self.coded(levels))
         ]
+
+    def coded(self, levels: list[Any]) -> list[Any]:
+        """Return those of a factor's levels that get a column."""
+        return levels if self.every_level else levels[1:]
 
     def read(self, data: Any) -> Covariates:
         """Take the covariates out of new data."""
         table = as_table(data)
+        columns = {name: column(table, name, "covariates") for name in self.levels}
+        numeric = [name for name, levels in self.levels.items() if not levels]
+        changed = {
+            name: series.array for name, series in tidy_frame(table[numeric], Spellings()).items()
+        }
         for name, levels in self.levels.items():
-            values = column(table, name, "covariates")
-            if levels and (unseen := set(_as_text(values)) - set(levels)):
-                raise ValueError(f"Column {name!r} has new labels: {listing(sorted(unseen))}.")
-        return Covariates(unbox_numbers(table[list(self.levels)]), self)
+            if levels:
+                changed[name] = _with_known_labels(columns[name], levels)
+        return Covariates(with_columns(table[list(columns)], changed).set_axis(table.index), self)
 
 
 def make_coding(frame: pd.DataFrame, treatment: Hashable | None) -> Coding:
@@ -57,13 +73,13 @@ class Covariates:
 
     @cached_property
     def matrix(self) -> Floats:
-        factors = [name for name, levels in self.coding.levels.items() if levels]
-        texts = {name: _as_text(self.frame[name]) for name in factors}
-        terms = self.coding.terms
-        matrix = np.empty((len(self.frame), len(terms)))
-        for index, (name, level) in enumerate(terms):
-            matrix[:, index] = self.frame[name] if level is None else texts[name] == level
-        return matrix
+        rows: list[Any] = []
+        for name, levels in self.coding.levels.items():
+            if levels is None:
+                rows.append(self.frame[name].to_numpy(np.float64, na_value=np.nan))
+            else:
+                rows += list(indicators(as_text(self.frame[name]), self.coding.coded(levels)))
+        return np.ascontiguousarray(np.reshape(rows, (-1, len(self.frame))).T, dtype=np.float64)
 
     def features(self, rows: Ints | slice, by_name: bool, treatment: Any = None) -> Any:
         """Return a model's input: a copy of some rows, with the treatment, if given, last."""
@@ -83,6 +99,13 @@ def selects_by_name(model: Any) -> bool:
     return any(isinstance(part, ColumnTransformer) for part in model.get_params().values())
 
 
-def _as_text(values: pd.Series) -> pd.Categorical:
-    codes, labels = pd.factorize(values, use_na_sentinel=False)
-    return pd.Categorical([str(label) for label in labels])[codes]
+def _with_known_labels(values: pd.Series, levels: list[str]) -> Any:
+    """Return a column of new data with each label spelled as it was in training."""
+    text = as_text(values)
+    if set(text.categories) <= set(levels):
+        return values.array
+    spelled = {identity(level): level for level in levels}
+    known = {a: a if a in levels else spelled.get(identity(a)) for a in text.categories}
+    if unseen := [label for label, level in known.items() if level is None]:
+        raise ValueError(f"Column {values.name!r} has new labels: {listing(unseen)}.")
+    return np.array(list(known.values()), dtype=object)[text.codes]

@@ -10,7 +10,15 @@ from sklearn.utils import _safe_indexing  # Public and documented, despite its n
 from selinf._support.arrays import Ints
 from selinf._support.checks import listing, suggestion
 from selinf.inputs.columns import as_array
-from selinf.inputs.tables import is_structured, is_table, to_pandas
+from selinf.inputs.spelling import Argument, Spellings, is_text
+from selinf.inputs.tables import (
+    arrow_table,
+    check_same_index,
+    is_arrow,
+    is_structured,
+    is_table,
+    to_pandas,
+)
 
 
 def count_rows(data: Any) -> int:
@@ -23,7 +31,7 @@ def count_rows(data: Any) -> int:
     lengths = [len(part) if isinstance(part, list) else int(part.shape[0]) for part in parts]
     if len(set(lengths)) > 1:
         raise ValueError(f"The parts of data have different numbers of rows: {listing(lengths)}.")
-    _check_indexes("The parts of data", *parts)
+    check_same_index(_named_parts(data))
     return lengths[0]
 
 
@@ -31,6 +39,8 @@ def take_rows(data: Any, rows: Ints) -> Any:
     """Return a copy of some rows, in the type that the user gave."""
     if isinstance(data, tuple):
         return tuple(take_rows(part, rows) for part in data)
+    if is_arrow(data):  # A record batch becomes a table, which more libraries can read.
+        return (arrow_table(data) if hasattr(data, "columns") else data).take(rows)
     return _safe_indexing(data, rows)
 
 
@@ -63,14 +73,16 @@ def row_labels(data: Any, labels: Any, role: str) -> pd.Series:
                 f"{role} must have one label for each of the {count_rows(data)} rows, "
                 f"but has shape {shape}."
             )
-        _check_indexes(f"data and {role}", labels, *(data if isinstance(data, tuple) else [data]))
+        check_same_index([*_named_parts(data), (role, labels)])
         values = labels if isinstance(labels, pd.Series) else pd.Series(labels)
+    if is_text(values) and (tidied := Spellings().tidy(values, Argument(role))) is not values:
+        values = pd.Series(tidied, values.index)
     if values.isna().any():
         raise ValueError(f"{role} has {values.isna().sum()} missing labels.")
     return values
 
 
-def _check_indexes(what: str, *parts: Any) -> None:
-    indexes = [part.index for part in parts if isinstance(part, pd.Series | pd.DataFrame)]
-    if not all(index.equals(indexes[0]) for index in indexes):
-        raise ValueError(f"{what} have different pandas indexes, so their rows may not match.")
+def _named_parts(data: Any) -> list[tuple[str, Any]]:
+    if isinstance(data, tuple):
+        return [(f"data[{place}]", part) for place, part in enumerate(data)]
+    return [("data", data)]

@@ -14,10 +14,12 @@ from selinf.adaptive.folds import Plan, make_plan, resolve_folds
 from selinf.adaptive.rows import as_table, column, row_labels, take_rows
 from selinf.adaptive.runner import FoldError
 from selinf.inputs.binary import encode_binary
-from selinf.inputs.columns import as_numbers, holds_numbers, one_column
-from selinf.inputs.factors import doubtful_labels, unbox_numbers
+from selinf.inputs.columns import as_numbers, holds_numbers, one_column, tidy_column
+from selinf.inputs.factors import tidy_frame
 from selinf.inputs.notes import Notes
 from selinf.inputs.rows import usable_rows
+from selinf.inputs.saved_index import note_saved_index, saved_index
+from selinf.inputs.spelling import Spellings
 
 
 class Study(NamedTuple):
@@ -55,32 +57,34 @@ def read_study(
     """Check and code the data; ``roles`` names the outcome's column, and any treatment's."""
     check_choice("missing", missing, ["raise", "drop"])
     table = as_table(data)
-    columns = {role: column(table, name, role) for role, name in roles.items()}
+    noted, spellings = Notes(), Spellings()
+    columns = {
+        role: tidy_column(one_column(column(table, name, role), f"{role} {name!r}"), spellings)
+        for role, name in roles.items()
+    }
     outcome, treatment = roles["outcome"], roles.get("treatment")
     if outcome == treatment:
         raise ValueError(f"Column {outcome!r} cannot be both the outcome and the treatment.")
     labelling = [groups] if np.isscalar(groups) else []
     labelling += [folds] if isinstance(folds, str) else []
-    names = _covariate_names(table, covariates, list(roles.values()), labelling)
-    frame = unbox_numbers(table[names])
+    names = _covariate_names(table, covariates, list(roles.values()), labelling, noted)
+    frame = tidy_frame(table[names], spellings)
+    spellings.note(noted)
     folds = resolve_folds(table, folds)
     groups = None if groups is None else row_labels(table, groups, "groups")
 
-    named = [one_column(columns[role], f"{role} {name!r}") for role, name in roles.items()]
-    noted = Notes()
-    usable = usable_rows(frame, names, named, None, missing, noted)
-    notes = noted.lines
+    usable = usable_rows(frame, names, list(columns.values()), None, missing, noted)
+    values = {role: named.values[usable] for role, named in columns.items()}
     if not usable.all():
         data, frame = take_rows(data, np.flatnonzero(usable)), frame[usable]
-        columns = {role: values[usable] for role, values in columns.items()}
         folds = folds[usable] if isinstance(folds, pd.Series) else folds
         groups = None if groups is None else groups[usable]
 
-    notes += doubtful_labels(frame)
-    y, binary = _read_outcome(columns["outcome"], f"The outcome {outcome!r}", notes)
+    notes = noted.lines
+    y, binary = _read_outcome(values["outcome"], f"The outcome {outcome!r}", notes)
     a = np.empty(0)
     if treatment is not None:
-        a = _read_binary(columns["treatment"], f"The binary treatment {treatment!r}", notes)
+        a = _read_binary(values["treatment"], f"The binary treatment {treatment!r}", notes)
     # The rarer of the two is the one that a random fold could lack.
     binaries = ([y] if binary else []) + ([] if treatment is None else [a])
     strata = max(binaries, key=lambda values: abs(values.mean() - 0.5), default=None)
@@ -93,10 +97,13 @@ def read_study(
 
 
 def _covariate_names(
-    table: pd.DataFrame, covariates: Any, roles: list[Hashable], labelling: list[Any]
+    table: pd.DataFrame, covariates: Any, roles: list[Hashable], labelling: list[Any], notes: Notes
 ) -> list[Hashable]:
     if covariates is None:
         names = [name for name in table.columns if name not in roles + labelling]
+        index = saved_index(table, names)
+        note_saved_index(index, notes)
+        names = [name for name in names if name not in index]
     else:
         given = [covariates] if np.isscalar(covariates) else covariates
         names = list(dict.fromkeys(column(table, name, "covariates").name for name in given))
@@ -109,9 +116,9 @@ def _covariate_names(
     return names
 
 
-def _read_outcome(values: pd.Series, label: str, notes: list[str]) -> tuple[Floats, bool]:
+def _read_outcome(values: Any, label: str, notes: list[str]) -> tuple[Floats, bool]:
     if not holds_numbers(values):
-        if (count := values.nunique()) > 2:
+        if (count := len(pd.unique(values))) > 2:
             raise ValueError(
                 f"{label} must hold numbers or two labels, but has {count} values of type "
                 f"{values.dtype}. Convert it to numbers, or recode it as 0 and 1."
@@ -126,7 +133,7 @@ def _read_outcome(values: pd.Series, label: str, notes: list[str]) -> tuple[Floa
     return y, False
 
 
-def _read_binary(values: pd.Series, label: str, notes: list[str]) -> Floats:
+def _read_binary(values: Any, label: str, notes: list[str]) -> Floats:
     coded, one = encode_binary(values, label)
     notes.append(f"{label} counts {one!r} as 1 ({int(coded.sum())} of {len(coded)} rows).")
     return coded

@@ -15,11 +15,15 @@ from selinf.inputs.columns import (
     label_column,
     one_column,
     split_columns,
+    tidy_column,
 )
 from selinf.inputs.designs import is_labels
-from selinf.inputs.factors import non_numeric, unbox_numbers
-from selinf.inputs.matrices import dense_matrix, sparse_matrix
-from selinf.inputs.tables import is_structured, is_table, to_pandas
+from selinf.inputs.factors import non_numeric, tidy_frame
+from selinf.inputs.matrices import dense_matrix, sparse_matrix, to_dense
+from selinf.inputs.notes import Notes
+from selinf.inputs.saved_index import note_saved_index, saved_index
+from selinf.inputs.spelling import Spellings
+from selinf.inputs.tables import check_same_index, is_structured, is_table, to_pandas
 
 if TYPE_CHECKING:
     from selinf.inputs.formulas import Model
@@ -41,13 +45,14 @@ class Arguments(NamedTuple):
     table: pd.DataFrame | None  # the predictors, if they came with names or text
 
 
-def gather(X: Any, y: Any, data: Any, family: str, **others: Any) -> Arguments:
+def gather(X: Any, y: Any, data: Any, family: str, notes: Notes, **others: Any) -> Arguments:
     """Resolve column names and the formula, and check that all arguments describe the same rows."""
     given = _response_parts(y, family) | {k: v for k, v in others.items() if v is not None}
     named = {role: name for role, name in given.items() if isinstance(name, str)}
     is_formula = isinstance(X, str)
     _check_combination(is_formula, data is not None, bool(named), family, given)
-    _check_indexes({"X": X, "data": data, "y": y, **given})
+    every = {"X": X, "data": data, "y": y, **given}
+    check_same_index((_label(role), value) for role, value in every.items())
     if data is not None:
         data = to_pandas(data)
     if sparse.issparse(X):  # first, because one sparse format is also a dict
@@ -56,20 +61,26 @@ def gather(X: Any, y: Any, data: Any, family: str, **others: Any) -> Arguments:
         X = to_pandas(X, "X")
 
     frames = [frame for frame in (data, X) if isinstance(frame, pd.DataFrame)]
-    columns = {role: _column(role, value, frames) for role, value in given.items()}
+    spellings = Spellings()
+    columns = {
+        role: tidy_column(_column(role, value, frames), spellings) for role, value in given.items()
+    }
     model = None
     if is_formula:
         from selinf.inputs.formulas import parse_formula
 
         data = data.rename(columns=str)
-        model = parse_formula(X, data.columns.tolist(), named.values())
-        X = data[model.columns]
+        known = data.columns.tolist()
+        index = [name for name in saved_index(data, known) if name not in named.values()]
+        model = parse_formula(X, known, [*named.values(), *index])
+        note_saved_index([name for name in index if model.dot and name not in model.columns], notes)
+        X = tidy_frame(data[model.columns], spellings, model.only_in_calls)
     elif named and isinstance(X, pd.DataFrame):
         X = X.drop(columns=[name for name in named.values() if name in X.columns])
     _check_response(len(model.responses) if model else 0, y is not None, family)
 
-    table = X if isinstance(X, pd.DataFrame) else None
-    X, names = (unbox_numbers(X), X.columns.tolist()) if model else _predictors(X)
+    X, names, table = (X, X.columns.tolist(), None) if model else _predictors(X, spellings, notes)
+    spellings.note(notes)
     if not (model.terms if model else names):
         raise ValueError("X has no columns to select from. Give at least one predictor.")
     if family == "graph":
@@ -80,7 +91,7 @@ def gather(X: Any, y: Any, data: Any, family: str, **others: Any) -> Arguments:
                 f"{'data' if model else 'X'} has {X.shape[0]} rows but {label} has {len(values)}. "
                 "They must have the same length, with one row for each observation."
             )
-    return Arguments(X, names, model, columns, X if isinstance(X, pd.DataFrame) else table)
+    return Arguments(X, names, model, columns, table)
 
 
 def _response_parts(y: Any, family: str) -> dict[str, Any]:
@@ -115,17 +126,32 @@ def _column(role: str, value: Any, frames: list[pd.DataFrame]) -> Column:
     raise ValueError(f"{label} is {value!r}, which is not a column. {suggestion(value, known)}")
 
 
-def _predictors(X: Any) -> tuple[Any, list[Hashable]]:
+def _predictors(
+    X: Any, spellings: Spellings, notes: Notes
+) -> tuple[Any, list[Hashable], pd.DataFrame | None]:
+    """Return a matrix, or a frame if there are labels to code; its names; and any tidied frame."""
     if sparse.issparse(X):
-        return X, list(range(X.shape[1]))
+        return X, list(range(X.shape[1])), None
     if not isinstance(X, pd.DataFrame):
         X = as_array(X, "X")
         if X.dtype.kind in NUMBER_KINDS:
-            return dense_matrix(X), list(range(X.shape[1]))
+            return dense_matrix(X), list(range(X.shape[1])), None
         X = pd.DataFrame(X)
-    if non_numeric(X) and non_numeric(X := unbox_numbers(X)):
-        return X, X.columns.tolist()
-    return dense_matrix(X), X.columns.tolist()
+    names = X.columns.tolist()
+    if index := saved_index(X, names):
+        note_saved_index(index, notes)
+        X, names = X.drop(columns=index), [name for name in names if name not in index]
+    dtypes = set(X.dtypes.tolist())
+    if any(dtype.kind not in NUMBER_KINDS for dtype in dtypes):
+        X = tidy_frame(X, spellings)
+        return X if non_numeric(X) else dense_matrix(X), names, X
+    is_sparse = names and all(map(_is_sparse, dtypes))
+    return sparse_matrix(X.sparse.to_coo()) if is_sparse else dense_matrix(X), names, X
+
+
+def _is_sparse(dtype: Any) -> bool:
+    # To pandas, a fill value of NaN means missing, not 0.
+    return isinstance(dtype, pd.SparseDtype) and dtype.fill_value in {0}
 
 
 def _check_combination(
@@ -139,20 +165,6 @@ def _check_combination(
         raise ValueError(
             'data is not used. Give a formula such as "y ~ ." as X, or leave data out.'
         )
-
-
-def _check_indexes(arguments: dict[str, Any]) -> None:
-    kinds = (pd.Series, pd.DataFrame)
-    indexed = [(role, value.index) for role, value in arguments.items() if isinstance(value, kinds)]
-    for role, index in indexed[1:]:
-        first, expected = indexed[0]
-        # Unequal lengths have a plainer message of their own.
-        if len(index) == len(expected) and not index.equals(expected):
-            raise ValueError(
-                f"{_label(first)} and {_label(role)} have different pandas indexes, so their rows "
-                "may not match. Align them with .loc or .reindex; or, to match rows by position, "
-                "pass .to_numpy()."
-            )
 
 
 def _check_response(in_formula: int, has_y: bool, family: str) -> None:
@@ -177,3 +189,14 @@ def _check_nodes(X: Any) -> None:
         )
     if np.shape(X)[1] < 2:
         raise ValueError("A graph needs at least two columns in X.")
+    if X.shape[0] == X.shape[1] and _is_symmetric(X):
+        raise ValueError(
+            "X is square and symmetric, so it is a covariance or correlation matrix. P-values need "
+            "the rows that it was computed from: pass those, one for each observation."
+        )
+
+
+def _is_symmetric(X: Any) -> bool:
+    if not np.allclose(to_dense(X[[0]]), to_dense(X[:, [0]]).T):  # spares a large X the rest
+        return False
+    return bool(abs(X - X.T).max() <= 1e-5 * abs(X).max())

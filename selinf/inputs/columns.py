@@ -9,7 +9,9 @@ import pandas as pd
 
 from selinf._support.arrays import Floats
 from selinf._support.checks import listing
-from selinf.inputs.tables import is_structured, is_table, to_pandas
+from selinf.inputs.numbers_as_text import comma_advice
+from selinf.inputs.spelling import Argument, Spellings, is_text
+from selinf.inputs.tables import from_arrow, is_structured, is_table, to_pandas
 
 NUMBER_KINDS = "biuf"
 
@@ -48,10 +50,20 @@ def as_array(value: Any, name: str) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
+def without_arrow(series: pd.Series) -> pd.Series:
+    """Return a pyarrow-backed column of labels or decimals in pandas' own dtype for those."""
+    if not isinstance(series.dtype, pd.ArrowDtype) or series.dtype.kind in NUMBER_KINDS:
+        return series
+    import pyarrow as pa
+
+    return from_arrow(pa.array(series))["0"].rename(series.name)
+
+
 def series_values(series: pd.Series) -> Any:
     """Return a series' values, as floats with NaN if they are numbers of a pandas-only type."""
     if isinstance(series.dtype, np.dtype):
         return series.to_numpy()
+    series = without_arrow(series)
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.array
     if holds_numbers(series):
@@ -83,6 +95,13 @@ def label_column(value: Any, name: str) -> Column:
     return one_column(value, name)
 
 
+def tidy_column(column: Column, spellings: Spellings) -> Column:
+    """Give each label in a column of text one spelling."""
+    if not is_text(column.values):
+        return column
+    return Column(column.label, spellings.tidy(column.values, Argument(column.label)))
+
+
 def as_numbers(column: Column, advice: str = "Convert them to numbers.") -> Floats:
     """Return a column as a new float64 array, with NaN for missing values."""
     values = np.asarray(column.values)
@@ -93,6 +112,7 @@ def as_numbers(column: Column, advice: str = "Convert them to numbers.") -> Floa
     numbers = pd.to_numeric(values, errors="coerce")
     unread = values[(pd.isna(numbers) | np.iscomplex(numbers)) & ~pd.isna(values)]
     if len(unread):
-        examples = listing(dict.fromkeys(map(str, unread)), 3)
+        texts = list(dict.fromkeys(map(str, unread)))
+        examples, advice = listing(texts, 3), comma_advice(texts) or advice
         raise ValueError(f"{column.label} must hold numbers, but has {examples}. {advice}")
     return np.array(numbers, dtype=np.float64)

@@ -77,6 +77,10 @@ def read_design(columns: dict[str, Column], y: Floats | None, notes: Notes) -> d
 
 
 def _coded(column: Column) -> tuple[Ints, list[Any]]:
+    if column.values.dtype.kind == "f" and np.abs(column.values).max() > 2**53:
+        raise ValueError(
+            f"{column.label} holds identifiers too long to tell apart as floats. Read it as text."
+        )
     codes, labels = pd.factorize(column.values, sort=True)
     return codes.astype(np.int64, copy=False), labels.tolist()
 
@@ -136,18 +140,3 @@ def _entry(column: Column, time: Floats) -> Floats:
             "up to its exit, both on the same clock. Correct or drop those rows."
         )
     return entry
-
-
-def read_offset(columns: dict[str, Column]) -> Floats | None:
-    """Return the offset plus the exposure's logarithm, as far as either is given."""
-    offset = as_numbers(columns["offset"]) if "offset" in columns else None
-    if "exposure" not in columns:
-        return offset
-    exposure = as_numbers(columns["exposure"])
-    if exposure.min() <= 0:
-        raise ValueError(
-            f"{columns['exposure'].label} is zero or negative in {count_of((exposure <= 0).sum())}."
-            " It is the time or size that a count was taken over, so drop those rows; if it is a "
-            "logarithm already, pass it as offset=."
-        )
-    return np.log(exposure) + (0 if offset is None else offset)

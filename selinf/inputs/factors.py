@@ -1,20 +1,21 @@
 """A frame's columns become numbers, or factors in treatment coding."""
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from selinf._support.arrays import Bools
 from selinf._support.checks import listing
-from selinf.inputs.columns import NUMBER_KINDS, Column, as_numbers, holds_numbers
+from selinf.inputs.columns import NUMBER_KINDS, Column, as_numbers, holds_numbers, without_arrow
 from selinf.inputs.dataset import ModelTerm
 from selinf.inputs.matrices import dense_matrix
+from selinf.inputs.numbers_as_text import FEW_LEVELS, refuse_numbers_as_text
+from selinf.inputs.spelling import Spellings, is_text
 from selinf.inputs.tables import check_unique
 
-# With more levels than this, text that looks like measurements or identifiers is not a factor.
-_FEW_LEVELS = 10
-_MISSING_MARKS = {"", "-", "--", ".", "?", "#n/a", "missing", "n/a", "na", "nan", "null"}
+_LABEL_KINDS = ("string", "mixed-integer", "mixed")
 
 
 class Coded(NamedTuple):
@@ -30,7 +31,7 @@ def non_numeric(frame: pd.DataFrame) -> list[Hashable]:
     """Return the names of the columns whose dtype is not one of real numbers."""
     dtypes = frame.dtypes.tolist()
     odd = {dtype for dtype in set(dtypes) if dtype.kind not in NUMBER_KINDS}
-    return list(frame.columns[[dtype in odd for dtype in dtypes]]) if odd else []
+    return frame.columns[[dtype in odd for dtype in dtypes]].tolist() if odd else []
 
 
 def with_columns(frame: pd.DataFrame, columns: dict[Hashable, Any]) -> pd.DataFrame:
@@ -39,15 +40,36 @@ def with_columns(frame: pd.DataFrame, columns: dict[Hashable, Any]) -> pd.DataFr
     return pd.DataFrame(dict(enumerate(values))).set_axis(frame.columns, axis=1)
 
 
-def unbox_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give a float dtype to the object columns that hold numbers."""
-    columns = {name: frame[name].to_numpy() for name in non_numeric(frame)}
-    numbers = {
-        name: as_numbers(Column(f"Column {name!r}", values))
-        for name, values in columns.items()
-        if frame[name].dtype == object and holds_numbers(values)
-    }
-    return with_columns(frame, numbers) if numbers else frame
+def tidy_frame(
+    frame: pd.DataFrame, spellings: Spellings, exact_codes: Container[Hashable] = ()
+) -> pd.DataFrame:
+    """Give each label one spelling, and a numeric dtype to the object columns of numbers."""
+    changed = {}
+    for name in non_numeric(frame):
+        series = frame[name]
+        values = without_arrow(series)
+        if values.dtype == object and holds_numbers(values):
+            values = _unboxed(values)
+        elif is_text(values):
+            values = spellings.tidy(values, name, exact_codes=name in exact_codes)
+        if values is not series:
+            changed[name] = values.array if isinstance(values, pd.Series) else values
+    return with_columns(frame, changed).set_axis(frame.index) if changed else frame
+
+
+def _unboxed(series: pd.Series) -> Any:
+    if pd.api.types.infer_dtype(series) == "boolean":
+        return series.astype("boolean")
+    return as_numbers(Column(f"Column {series.name!r}", series.to_numpy()))
+
+
+def as_text(values: Any) -> pd.Categorical:
+    """Return labels as a categorical of text, in alphabetical order."""
+    codes, labels = pd.factorize(values, use_na_sentinel=False)
+    levels, places = np.unique(
+        np.array(list(map(str, labels.tolist())), object), return_inverse=True
+    )
+    return pd.Categorical.from_codes(places[codes], levels)
 
 
 def as_factor(series: pd.Series) -> pd.Categorical:
@@ -55,46 +77,29 @@ def as_factor(series: pd.Series) -> pd.Categorical:
     name = series.name
     if isinstance(series.dtype, pd.CategoricalDtype):
         factor = series.array.remove_unused_categories()
-    elif (kind := pd.api.types.infer_dtype(series)) in ("string", "mixed-integer", "mixed"):
-        if not series.map(np.isscalar).all():
+    elif (kind := pd.api.types.infer_dtype(series)) in _LABEL_KINDS:
+        if kind != "string" and not series.map(np.isscalar).all():
             raise TypeError(f"Column {name!r} holds lists or other objects. Convert or drop it.")
-        factor = pd.Categorical(series.astype(str))
-        _refuse_numbers_as_text(name, factor.categories)
+        factor = as_text(series)
+        refuse_numbers_as_text(name, factor)
     else:
         raise TypeError(
             f"Column {name!r} holds {kind} values, which are neither real numbers nor labels. "
             "Convert it to numbers (for dates, days since some start), or drop it."
         )
     levels, n = len(factor.categories), len(factor)
-    if levels == n or levels > max(_FEW_LEVELS, n / 2):
+    if levels == n or levels > max(FEW_LEVELS, n / 2):
         raise ValueError(
-            f"Column {name!r} has {levels} different labels in {n} rows, so it looks like an "
-            "identifier and cannot serve as a factor. Drop it, or merge its levels."
+            f"Column {name!r} has {levels} different labels in {n} rows, such as "
+            f"{listing(factor.categories[:2].tolist())}, so it looks like an identifier "
+            "and cannot serve as a factor. Drop it, or merge its levels."
         )
     return factor
 
 
-def _refuse_numbers_as_text(name: Hashable, levels: pd.Index) -> None:
-    stray = levels[pd.to_numeric(levels, errors="coerce").isna()].tolist()
-    numbers = len(levels) - len(stray)
-    marks = bool(stray) and all(level.strip().lower() in _MISSING_MARKS for level in stray)
-    if (numbers and marks) or numbers > max(_FEW_LEVELS, len(stray)):
-        mixed = f", mixed with {listing(stray, 3)}" if stray else ""
-        raise ValueError(
-            f"Column {name!r} holds numbers as text{mixed}. Convert it with "
-            'pandas.to_numeric(column, errors="coerce"), which turns other text into missing '
-            "values; or, if it is a factor, give it a categorical dtype."
-        )
-
-
-def doubtful_labels(frame: pd.DataFrame) -> list[str]:
-    """Return a note for each label that may have been meant as a missing value."""
-    return [
-        f"In column {name!r}, {label!r} counts as a label, not as a missing value."
-        for name in non_numeric(frame)
-        for label in frame[name].astype(str).unique()
-        if label.strip().lower() in _MISSING_MARKS
-    ]
+def indicators(factor: pd.Categorical, levels: Any) -> Bools:
+    """Return a row for each of ``levels``, which marks where the factor has it."""
+    return np.equal.outer(factor.categories.get_indexer(levels), factor.codes)
 
 
 def code_frame(frame: pd.DataFrame, intercept: bool) -> Coded:
@@ -118,7 +123,7 @@ def code_frame(frame: pd.DataFrame, intercept: bool) -> Coded:
         first, mark = (1, "T.") if intercept or factors else (0, "")
         start = len(names)
         names += [f"{name}[{mark}{level}]" for level in factor.categories[first:]]
-        columns += [factor.codes == code for code in range(first, len(factor.categories))]
+        columns += list(indicators(factor, factor.categories[first:]))
         factors[name] = list(range(start, len(names)))
         levels = tuple(map(str, factor.categories))
         reference = levels[0] if first else None

@@ -1,5 +1,6 @@
 """Translates the user's names for features into column numbers."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from numbers import Integral
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from selinf._support.checks import suggestion
+from selinf.inputs.dummies import stand_ins
 
 
 class Features:
@@ -17,6 +19,7 @@ class Features:
         self, names: list[Hashable], factors: dict[Hashable, list[int]], set_aside: dict[int, str]
     ) -> None:
         self.names, self.factors, self.set_aside = names, factors, set_aside
+        self._references = stand_ins(factors, set_aside)
 
     @cached_property
     def _numbers(self) -> dict[Hashable, int]:
@@ -37,8 +40,20 @@ class Features:
         named_by_text = isinstance(self.names[0], str)
         if named_by_text and isinstance(name, Integral) and 0 <= int(name) < len(self.names):
             return [int(name)]
+        if isinstance(name, str) and (columns := self._as_in_a_formula(name)):
+            return columns
         advice = suggestion(name, [*self.factors, *self.names])
         raise ValueError(f"{argument} names {name!r}, which is not a feature. {advice}")
+
+    def _as_in_a_formula(self, name: str) -> list[int]:
+        """Find a term however it is spaced, quoted or ordered, or else a variable's transforms."""
+        known = {own: [j] for j, own in enumerate(self.names)} | self.factors
+        terms = {_normal(own): known[own] for own in known if isinstance(own, str)}
+        if (wanted := _normal(name)) in terms:
+            return terms[wanted]
+        call = re.compile(rf"[\w.]+\({re.escape(':'.join(wanted))}(,.*)?\)")
+        found = (terms[term] for term in terms if len(term) == 1 and call.fullmatch(term[0]))
+        return sorted({j for columns in found for j in columns})
 
     def resolve(self, names: Any, argument: str) -> list[int]:
         """Return the columns of one name or of several, in order and without repeats."""
@@ -50,18 +65,22 @@ class Features:
 
     def usable(self, names: Any, argument: str) -> list[int]:
         """Like ``resolve``, for features that must be in the model."""
-        columns = self.resolve(names, argument)
+        columns = []
+        for j in self.resolve(names, argument):
+            # A reference level is in the model through the levels that are compared with it.
+            columns += self.factors[self._references[j]] if j in self._references else [j]
         for column in columns:
             if column in self.set_aside:
                 raise ValueError(
                     f"{argument} names {self.names[column]!r}, which is collinear and was set "
                     f"aside ({self.set_aside[column]}). Leave it out."
                 )
-        return columns
+        return list(dict.fromkeys(columns))
 
     def variables(self) -> dict[Hashable, list[int]]:
         """Return the columns of each factor and of each other feature, in order."""
         owner = {j: name for name, columns in self.factors.items() for j in columns}
+        owner |= self._references
         variables: dict[Hashable, list[int]] = {}
         for j, name in enumerate(self.names):
             variables.setdefault(owner.get(j, name), []).append(j)
@@ -86,3 +105,7 @@ class Features:
                 f"{argument} has {len(values)} entries for {len(variables)} columns. {advice}"
             )
         return {j: value for columns, value in zip(variables, values, strict=True) for j in columns}
+
+
+def _normal(term: str) -> tuple[str, ...]:
+    return tuple(sorted(re.sub(r"[\s`]", "", term).replace('"', "'").split(":")))

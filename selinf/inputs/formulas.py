@@ -14,9 +14,11 @@ from formulaic.parser.types import Factor, Term, Token
 
 from selinf._support.checks import listing, suggestion
 from selinf.inputs.columns import Column, series_values
-from selinf.inputs.factors import Coded, as_factor, code_frame, non_numeric, with_columns
+from selinf.inputs.factors import Coded, as_factor, as_text, code_frame, non_numeric, with_columns
 from selinf.inputs.formula_terms import describe_terms, term_name
 from selinf.inputs.matrices import dense_matrix
+from selinf.inputs.numbers_as_text import refuse_numbers_as_text
+from selinf.inputs.spelling import is_text
 
 _QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
 _DOTTED = re.compile(rf"{_QUOTED}|(?<![\w.])[^\W\d]\w*(?:\.\w+)+")
@@ -24,6 +26,8 @@ _DOTTED = re.compile(rf"{_QUOTED}|(?<![\w.])[^\W\d]\w*(?:\.\w+)+")
 _VARIABLE = re.compile(
     rf"""`([^`]+)`|Q\(['"](.+?)['"]\)|{_QUOTED}|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"""
 )
+_LOGIC = re.compile(r"[~&|^]")
+_READS_TEXT = re.compile(r"""\bC\(|['"]|[=!]=|\.(?:astype|isin|map|str)\b""")
 _ADVICE = "Change the transform, or drop the rows that it does not suit."
 _FORMULA_ERRORS = (FormulaicError, SyntaxError)
 
@@ -35,6 +39,8 @@ class Model(NamedTuple):
     terms: list[Term]  # without the intercept
     intercept: bool
     columns: list[str]  # those of the data that either side uses
+    only_in_calls: set[str]  # of those, the ones that are never a term or a response as they are
+    dot: bool  # whether "." stands for the other columns
 
 
 def parse_formula(text: str, columns: list[str], reserved: Collection[Hashable]) -> Model:
@@ -47,7 +53,10 @@ def parse_formula(text: str, columns: list[str], reserved: Collection[Hashable])
     taken = {*reserved, *_variables(responses, columns)}
     _, right = _sides(quoted, [name for name in columns if name not in taken])
     terms = [term for term in right if term.degree > 0]
-    return Model(responses, terms, len(terms) < len(right), _variables(responses + terms, columns))
+    used = _variables(responses + terms, columns)
+    only_in_calls = set(used).difference(_factors(responses + terms, Factor.EvalMethod.LOOKUP))
+    dot = any(token.token == "." for token in tokenize(quoted))
+    return Model(responses, terms, len(terms) < len(right), used, only_in_calls, dot)
 
 
 def _sides(text: str, dot: list[str]) -> tuple[list[Term], list[Term]]:
@@ -154,9 +163,13 @@ def _prepare(terms: list[Term], frame: pd.DataFrame) -> pd.DataFrame:
     bare = set(_factors(terms, Factor.EvalMethod.LOOKUP))
     calls = _factors(terms, Factor.EvalMethod.PYTHON)
     declared = _mentioned(call for call in calls if call.startswith("C("))
+    logical = _mentioned(call for call in calls if _LOGIC.search(re.sub(_QUOTED, "", call)))
+    computed = _mentioned(call for call in calls if not _READS_TEXT.search(call))
     changed: dict[Hashable, Any] = {}
     for name, series in frame.items():
-        if name not in labelled:
+        if name in logical and series.dtype.kind in "biu":  # which floats have no operators for
+            changed[name] = series.to_numpy(bool if series.dtype.kind == "b" else np.int64)
+        elif name not in labelled:
             # Floats, since small integer types overflow in products; but levels read [T.2].
             values = series.to_numpy(np.float64)
             whole = name in declared and (values % 1 == 0).all()
@@ -166,4 +179,6 @@ def _prepare(terms: list[Term], frame: pd.DataFrame) -> pd.DataFrame:
             changed[name] = factor if len(factor.categories) > 1 else np.ones(len(frame))
         elif isinstance(series.dtype, pd.CategoricalDtype):
             changed[name] = series.array.remove_unused_categories()
+        elif name in computed and is_text(series):
+            refuse_numbers_as_text(name, as_text(series))
     return with_columns(frame, changed)

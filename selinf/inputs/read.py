@@ -11,11 +11,13 @@ from selinf._support.errors import PerfectFitError
 from selinf.inputs.arguments import gather
 from selinf.inputs.columns import Column, as_numbers, holds_numbers
 from selinf.inputs.dataset import Dataset
-from selinf.inputs.designs import design_roles, read_design, read_offset
-from selinf.inputs.factors import Coded, code_frame, doubtful_labels
+from selinf.inputs.designs import design_roles, read_design
+from selinf.inputs.dummies import REFERENCE, regroup_dummies
+from selinf.inputs.factors import Coded, code_frame
 from selinf.inputs.given import as_given
 from selinf.inputs.matrices import take_rows
 from selinf.inputs.notes import Notes
+from selinf.inputs.offsets import read_offset
 from selinf.inputs.redundancy import describe_redundant, find_column, find_redundant
 from selinf.inputs.response import read_response
 from selinf.inputs.rows import check_enough_rows, is_complete, read_weights, usable_rows
@@ -57,7 +59,7 @@ def read_dataset(
     )
     original, notes = X, Notes()
     X, names, model, columns, table = gather(
-        X, y, data, family, sample_weight=sample_weight, offset=offset, **roles
+        X, y, data, family, notes, sample_weight=sample_weight, offset=offset, **roles
     )
     implied = family in ("cox", "graph") or any(role.startswith("absorb") for role in roles)
     intercept = implied or bool(intercept and (not model or model.intercept))
@@ -84,20 +86,15 @@ def read_dataset(
     else:
         coded = code_frame(X, intercept) if isinstance(X, pd.DataFrame) else Coded(X, names, {})
     y, coding = read_response(responses, family)
-    offset = read_offset(columns)
+    offset = read_offset(columns, family, y, notes)
     if summary is None:
         summary = _summarize(coded.X, weights)
     _check_magnitudes(coded, summary, y=y, sample_weight=weights, offset=offset)
     if y is not None:
         _refuse_response_in_X(coded, summary, weights, _disguises(y, responses, family))
-    set_aside = _set_aside(coded, summary, intercept, family)
-    notes.lines += coding + (doubtful_labels(X) if isinstance(X, pd.DataFrame) else [])
+    notes.lines += coding
+    coded, set_aside = _set_aside(coded, summary, intercept, family, notes)
     design = read_design(columns, y, notes)
-    if set_aside:
-        notes.add(
-            f"Set aside, never selected: {describe_redundant(set_aside, coded.names)}.",
-            set_aside={coded.names[j]: reason for j, reason in set_aside.items()},
-        )
     return Dataset(
         X=coded.X,
         y=y,
@@ -110,7 +107,7 @@ def read_dataset(
         notes=notes.lines,
         intercept=intercept,
         terms=coded.terms,
-        given=as_given(original, table, rows, coded),
+        given=as_given(original, table, rows, coded, set_aside),
         details=notes.details,
         **design,
     )
@@ -155,9 +152,12 @@ def _refuse_response_in_X(
 
 
 def _set_aside(
-    coded: Coded, summary: ColumnSummary, intercept: bool, family: str
-) -> dict[int, str]:
-    reasons = find_redundant(coded.X, coded.names, summary, intercept)
+    coded: Coded, summary: ColumnSummary, intercept: bool, family: str, notes: Notes
+) -> tuple[Coded, dict[int, str]]:
+    references: list[int] = []
+    if family != "graph":
+        coded, references = regroup_dummies(coded, summary, intercept)
+    reasons = find_redundant(coded.X, coded.names, summary, intercept, references)
     if family == "graph" and reasons:
         listed = describe_redundant(reasons, coded.names)
         raise ValueError(f"A graph cannot have constant or copied columns. Drop {listed} from X.")
@@ -165,4 +165,16 @@ def _set_aside(
         raise ValueError(
             f"Every predictor is constant, so there is nothing to select: {listing(coded.names)}."
         )
-    return reasons
+    if references:
+        levels = [coded.names[j] for j in references]
+        notes.add(
+            "A full set of dummies is read as a factor, whose other levels are compared with the "
+            f"first: {listing(levels, 5)}.",
+            reference_levels=levels,
+        )
+    if reasons:
+        notes.add(
+            f"Set aside, never selected: {describe_redundant(reasons, coded.names)}.",
+            set_aside={coded.names[j]: reason for j, reason in reasons.items()},
+        )
+    return coded, dict(sorted((reasons | dict.fromkeys(references, REFERENCE)).items()))

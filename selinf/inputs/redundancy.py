@@ -1,6 +1,6 @@
 """Columns that add nothing: constants, copies of other columns, and the response itself."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,11 @@ _MOST_LISTED = 10
 
 
 def find_redundant(
-    X: Any, names: list[Hashable], summary: ColumnSummary, intercept: bool
+    X: Any,
+    names: list[Hashable],
+    summary: ColumnSummary,
+    intercept: bool,
+    ignored: Sequence[int] = (),
 ) -> dict[int, str]:
     """Return the constant columns and the later copies of others, in order, with the reasons."""
     mean, sd, fingerprint = summary
@@ -30,6 +34,8 @@ def find_redundant(
         reasons = dict.fromkeys(np.flatnonzero(useless).tolist(), "constant")
         candidates = np.flatnonzero(~useless)
         scale, fingerprint = np.where(constant, mean, scale), np.where(constant, 0, fingerprint)
+    if ignored:
+        candidates = np.setdiff1d(candidates, ignored)
     keys = fingerprint[candidates] / scale[candidates]
     for copy, original in _copies(X, candidates, keys, scale, intercept):
         reasons[copy] = f"a copy of {names[original]!r}"

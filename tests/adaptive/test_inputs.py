@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn import model_selection as splitters
@@ -42,6 +43,17 @@ FORMS = {
     "labels": CLEAN.assign(a=labelled(CLEAN.a, "placebo", "drug"), y=labelled(CLEAN.y, 1, 2)),
     "polars": polars(CLEAN.assign(y=labelled(CLEAN.y, "no", "yes"))),
     "polars categories": polars(CLEAN).cast({"site": pl.Categorical, "a": pl.Boolean}),
+    "typed by hand": CLEAN.assign(
+        site=CLEAN.site.where(
+            ROWS % 5 > 0, CLEAN.site.replace({"west": "West ", "north": "NORTH"})
+        ),
+        a=np.where(
+            ROWS % 4, labelled(CLEAN.a, "no drug", "drug"), labelled(CLEAN.a, "No drug", " Drug")
+        ),
+    ),
+    "saved index": CLEAN.reset_index(names="Unnamed: 0"),
+    "arrow": pa.table(CLEAN.astype({"site": "category"})),
+    "record batch": pa.record_batch(CLEAN),
     "records": CLEAN.to_records(index=False),
 }
 
@@ -52,7 +64,11 @@ def answers(data, **options):
         adaptive.average_effect(data, "y", "a", **options),
         adaptive.subgroup_effect(data, "y", "a", **options),
         adaptive.rule_effect(
-            data, "y", "a", finder=lambda _: lambda rows: rows["site"] != "east", **options
+            data,
+            "y",
+            "a",
+            finder=lambda _: lambda rows: np.array(rows["site"]) != "east",
+            **options,
         ),
         adaptive.prediction_risk(data, "y", ["u", "site"], learner=LeastSquares(), **options),
     ]
@@ -77,6 +93,16 @@ def test_text_covariates_are_indicators_unless_the_model_codes_them_itself():
     for model in [Ridge(), by_name]:
         r = adaptive.average_effect(CLEAN, "y", "a", outcome_model=model, folds=3)
         assert r.estimate == pytest.approx(expected.estimate)
+
+
+def test_what_was_learned_reads_new_labels_however_they_are_typed():
+    rule = adaptive.subgroup_effect(CLEAN, "y", "a", ["site", "u"], finder=Ridge(), folds=3)
+    effect = rule.learned[0].effect
+    np.testing.assert_allclose(
+        effect(CLEAN.assign(site=CLEAN.site.str.upper() + " ")), effect(CLEAN)
+    )
+    with pytest.raises(ValueError, match="new labels: 'south'"):
+        effect(CLEAN.assign(site="south"))
 
 
 def test_dropped_rows_leave_folds_and_groups_aligned():

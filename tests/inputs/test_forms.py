@@ -146,7 +146,7 @@ def test_polars_keeps_missing_values_and_level_order():
         (X * 1e200, {}, ValueError, "Rescale"),
         (X * 1e-200, {}, ValueError, "Rescale"),
         (frame.set_axis(list("abca"), axis=1), {}, ValueError, "duplicate column names: 'a'"),
-        (NAMED["polars"].lazy(), {}, TypeError, "eager"),
+        (NAMED["polars"].lazy(), {}, TypeError, "lazy.*collect"),
         (frame, {"offset": "A"}, ValueError, "offset is 'A'.*Did you mean 'a'"),
         (X, {"offset": "a"}, TypeError, "no column names"),
         (X, {"data": frame}, ValueError, "data is not used"),
