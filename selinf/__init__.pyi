@@ -15,6 +15,7 @@ from .problems.graphical_lasso import GraphicalLasso
 from .problems.group_lasso import GroupLasso
 from .problems.lasso import Lasso
 from .problems.screening import MarginalScreening
+from .problems.selector import Selector
 from .problems.stepwise import ForwardStepwise
 from .results.draws import Draws, MonteCarloPValue
 from .results.fit import Fit
@@ -27,7 +28,15 @@ from .selection.randomizers import (
     ResponseNoise,
     RowSplit,
 )
-from .shortcuts import forward_stepwise, graphical_lasso, group_lasso, lasso, marginal_screening
+from .shortcuts import (
+    after,
+    effect,
+    forward_stepwise,
+    graphical_lasso,
+    group_lasso,
+    lasso,
+    marginal_screening,
+)
 
 __version__: str
 
@@ -58,11 +67,14 @@ __all__ = [
     "RowSplit",
     "SelectiveLassoClassifier",
     "SelectiveLassoRegressor",
+    "Selector",
     "Stage",
     "View",
     "adaptive",
+    "after",
     "check_problem",
     "config",
+    "effect",
     "forward_stepwise",
     "from_regreg",
     "graphical_lasso",

@@ -15,6 +15,7 @@ from selinf._support.checks import (
 )
 from selinf._support.report import Report
 from selinf._support.seeds import entropy_from, stream
+from selinf.inference.choices import Options
 from selinf.inference.fits import infer
 from selinf.inference.model import Model
 from selinf.inference.nulls import draw_under_null
@@ -36,6 +37,7 @@ from selinf.selection.randomizers import (
 )
 from selinf.selection.record import Selection
 from selinf.targets.contrasts import read_contrasts
+from selinf.targets.hierarchy import whole_terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,6 +66,16 @@ class Analysis(Report):
     sample_weight, offset : array or column name, optional
     missing : {"raise", "drop"}
         What to do about rows with missing values.
+    exposure : array or column name, optional
+        For Poisson, each row's time or population at risk. Its logarithm is the offset.
+    cluster : array or column name, optional
+        Labels of rows that may depend on each other. Splits and folds keep them together, and the
+        covariance and the default level allow for them.
+    absorb : array or column name, or a list of two, optional
+        For least squares, fixed effects to take out of y and of every column.
+    strata, entry : array or column name, optional
+        For Cox, labels of rows that share a baseline hazard, and the time after which each row is
+        at risk. Give start-stop rows a ``cluster`` too.
 
     Attributes
     ----------
@@ -95,10 +107,28 @@ class Analysis(Report):
         sample_weight: Any = None,
         offset: Any = None,
         missing: str = "raise",
+        exposure: Any = None,
+        cluster: Any = None,
+        absorb: Any = None,
+        strata: Any = None,
+        entry: Any = None,
     ) -> None:
         name = family_name(family, y is not None or isinstance(X, str))
-        options = {"sample_weight": sample_weight, "offset": offset, "missing": missing}
-        dataset = read_dataset(X, y, data=data, family=name, intercept=intercept, **options)
+        dataset = read_dataset(
+            X,
+            y,
+            data=data,
+            family=name,
+            intercept=intercept,
+            sample_weight=sample_weight,
+            offset=offset,
+            missing=missing,
+            exposure=exposure,
+            cluster=cluster,
+            absorb=absorb,
+            strata=strata,
+            entry=entry,
+        )
         self._data = Data(dataset, name, family, check_flag("standardize", standardize), sigma)
         self._entropy = entropy_from(rng)
         self._selections: list[Selection] = []
@@ -142,7 +172,7 @@ class Analysis(Report):
             problem, choose_randomizer(randomizer, self._data.family), among, draw, prespecified
         )
         if prespecified:
-            self._allowed.add(_question(query.columns))
+            self._allowed |= {_question(query.columns), _question(self._columns(None))}
         return self._queries[-1]
 
     def explore(
@@ -183,7 +213,7 @@ class Analysis(Report):
                 "cannot be accounted for. If it was planned beforehand, pass prespecified=True."
             )
         data = self._data
-        data.check_unchanged()
+        self._check_data()
         among = np.arange(data.loss.size) if among is None else among
         rng = stream([*self._entropy, *data.seed_words], _QUERY, len(self._selections))
         query = Selection(
@@ -201,8 +231,9 @@ class Analysis(Report):
         *,
         contrasts: Any = None,
         target: str = "partial",
-        model: str = "saturated",
-        method: str = "mcmc",
+        model: str = "auto",
+        given: str = "auto",
+        method: str = "auto",
         tol: float = 0.005,
         confidence_level: float = 0.95,
         rng: Any = None,
@@ -213,18 +244,29 @@ class Analysis(Report):
         Parameters
         ----------
         features : list of features, optional
-            The model to test; by default, the last query's selection. Choose them from the
+            The model to test. By default it is the last query's selection, with the main effects
+            of its interactions and the rest of its splines and polynomials. Choose them from the
             queries' outcomes and outside knowledge alone.
         contrasts : dict or matrix, optional
             Linear functions to test in place of the coefficients, such as
             ``{"gap": {"bmi": 1, "bp": -1}}``, or rows of weights on ``features``.
         target : {"partial", "full"}
-            Coefficients in the model with ``features`` alone, or with every column.
-        model : {"saturated", "selected", "nonparametric"}
-            Assume normal errors around any mean, or around a linear one in ``features``, or only
-            that rows are independent.
-        method : {"mcmc", "ep", "split"}
-            Sample; approximate by expectation propagation; or use only what no query saw.
+            Coefficients in the model with ``features`` alone, or with every column. With too many
+            columns to fit, the latter come from double selection, which needs few to matter.
+        model : {"auto", "saturated", "selected", "nonparametric"}
+            Assume normal errors of one variance around any mean, or around a linear one in
+            ``features``; or only that rows are independent. "auto" is the first, but for counts,
+            and where it finds unequal variances, each row takes the larger of two variances.
+        given : {"auto", "outcome", "set", "feature"}
+            Condition on all that the queries reported, on their sets, or only on each row's own
+            feature being selected. The last two give shorter intervals, but then nothing may be
+            chosen by signs or order, not even the side of a test. "auto" is "feature" for a full
+            target, "set" for groups, stepwise and rules, and "outcome" for the rest, and whenever
+            there are several queries, ``features`` or ``contrasts``.
+        method : {"auto", "mcmc", "rerun", "ep", "mle", "split"}
+            Sample; rerun the selection along each estimate; approximate by expectation
+            propagation; maximize the joint selective likelihood; or use only what no query saw.
+            "auto" samples where that is possible, and otherwise reruns.
         tol : float
             The largest Monte Carlo standard deviation of a pivot.
         confidence_level : float
@@ -243,12 +285,25 @@ class Analysis(Report):
         )
         question = _question(columns, matrix)
         self._check_unseen(question, prespecified)
-        setting = Model(
-            self._data, list(self._selections), columns, target=target, model=model, method=method
+        options = Options(
+            target, model, given, method, features is not None or contrasts is not None
         )
+        setting = self._model(columns, options)
         fit = infer(setting, contrasts, tol, confidence_level, self._seed(rng, _INFER))
         self._record(columns, question)
         return fit
+
+    def _infer_exposures(
+        self,
+        exposures: Ints,
+        controls: Ints,
+        tol: float = 0.005,
+        confidence_level: float = 0.95,
+        **options: str,
+    ) -> Fit:
+        check_fraction("tol", tol)
+        setting = self._model(exposures, Options(**options)._replace(chose_rows=True), controls)  # type: ignore[arg-type]
+        return infer(setting, None, tol, confidence_level, self._seed(None, _INFER))
 
     def sample(
         self,
@@ -274,7 +329,7 @@ class Analysis(Report):
             In their place, the null that only these features matter; y is then drawn in full.
         features, target, model
             As in ``infer``; ``features`` defaults to those of the latest results. The model
-            defaults to "saturated", or to "selected" with ``null_features``.
+            defaults to "auto", or to "selected" with ``null_features``.
         draws, chains : int
             Draws in each chain, and chains.
         rng, prespecified
@@ -305,26 +360,25 @@ class Analysis(Report):
                     f"{feature!r} is not one of the tested columns. Add it to features."
                 )
             place = columns.tolist().index(found[0])
-        model = model or ("selected" if in_full else "saturated")
-        setting = Model(
-            self._data,
-            list(self._selections),
-            columns,
-            target=target,
-            model=model,
-            method="mcmc",
-            in_full=in_full,
-        )
+        model = model or ("selected" if in_full else "auto")
+        setting = self._model(columns, Options(target, model, "outcome", "mcmc", True, in_full))
         result = draw_under_null(setting, place, value, chains, draws, self._seed(rng, _SAMPLE))
         self._record(columns, question)
         return result
+
+    def _check_data(self) -> None:
+        self._data.check_unchanged()
+
+    def _model(self, columns: Ints, options: Options, controls: Ints | None = None) -> Model:
+        self._check_data()
+        return Model(self._data, list(self._selections), columns, options, controls)
 
     def _columns(self, features: Any) -> Ints:
         if features is not None:
             return np.array(self._data.features.usable(features, "features"), dtype=np.int64)
         for query in reversed(self._selections):
-            if query.stages:
-                return np.array(query.columns, dtype=np.int64)
+            if query.problem is not None:
+                return whole_terms(self._data.dataset, query.columns)
         raise ValueError("There is nothing to test: call select first, or give features.")
 
     def _check_unseen(self, question: Any, prespecified: bool) -> None:
@@ -366,6 +420,13 @@ class Analysis(Report):
         if self._shown is not None:
             notes.append("Results have been shown: new queries or features must be prespecified.")
         return f"Analysis by {describe_data(self._data)}", notes, []
+
+
+class OneCall(Analysis):
+    """An analysis that ends before its caller can change X, and so need not watch it."""
+
+    def _check_data(self) -> None:
+        pass
 
 
 def _question(columns: Any, contrasts: Floats | None = None) -> Any:

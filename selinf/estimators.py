@@ -13,12 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from selinf._support.arrays import Bools, Floats
 from selinf._support.errors import PerfectFitError
-from selinf.analysis import Analysis
+from selinf.analysis import Analysis, OneCall
 from selinf.problems.lasso import Lasso
-from selinf.problems.solver import NoMinimumError
 from selinf.results.fit import Fit
 from selinf.selection.randomizers import choose_randomizer
-from selinf.targets.refit import refit
+from selinf.targets.refit import SEPARATES, refit
 
 _SPARSE = ["csc", "csr"]
 _NO_RESULT = "No inference is possible, so result_ is None."
@@ -38,8 +37,8 @@ class _SelectiveLasso(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         fit_intercept: bool = True,
         standardize: bool = True,
         target: str = "partial",
-        model: str = "saturated",
-        method: str = "mcmc",
+        model: str = "auto",
+        method: str = "auto",
         tol: float = 0.005,
         confidence_level: float = 0.95,
         random_state: Any = None,
@@ -72,7 +71,7 @@ class _SelectiveLasso(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31, size=4)
-        analysis = Analysis(X, y, family, sigma, self.fit_intercept, self.standardize, seed)
+        analysis = OneCall(X, y, family, sigma, self.fit_intercept, self.standardize, seed)
         analysis.select(
             Lasso(self.lam, self.l1_ratio, self.penalty_factor, self.positive, keep=self.keep),
             choose_randomizer(self.randomizer, family, self.holdout),
@@ -80,27 +79,28 @@ class _SelectiveLasso(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return analysis
 
     def _infer(self, analysis: Analysis) -> Fit | None:
-        try:
-            return analysis.infer(
-                target=self.target,
-                model=self.model,
-                method=self.method,
-                tol=self.tol,
-                confidence_level=self.confidence_level,
+        fit = analysis.infer(
+            target=self.target,
+            model=self.model,
+            method=self.method,
+            tol=self.tol,
+            confidence_level=self.confidence_level,
+        )
+        if fit.selected and list(fit.not_estimable.values()).count(SEPARATES) == len(fit.selected):
+            warnings.warn(
+                f"The selected features separate the classes (separation). {_NO_RESULT}",
+                stacklevel=3,
             )
-        except NoMinimumError as error:
-            warnings.warn(f"{error} {_NO_RESULT}", stacklevel=3)
             return None
+        return fit
 
     def _store(self, analysis: Analysis, result: Fit | None) -> tuple[Floats, float]:
         """Keep the selection and the result, and return the predictor's slopes and intercept."""
         query = analysis._selections[0]
         loss: Any = analysis._data.loss
         columns = np.array(query.columns, dtype=np.int64)
-        try:
-            point = refit(loss, columns).point
-        except NoMinimumError:
-            point = query.stages[0].point
+        fit = refit(loss, columns)
+        point = query.stages[0].point if SEPARATES in fit.lost.values() else fit.point
         self.result_, self.lam_ = result, query.outcome.lam
         self.support_ = np.isin(np.arange(loss.size), columns)
         coef = point[: loss.size] / loss.design.scale
@@ -188,8 +188,8 @@ class SelectiveLassoRegressor(RegressorMixin, _SelectiveLasso):  # type: ignore[
         fit_intercept: bool = True,
         standardize: bool = True,
         target: str = "partial",
-        model: str = "saturated",
-        method: str = "mcmc",
+        model: str = "auto",
+        method: str = "auto",
         tol: float = 0.005,
         confidence_level: float = 0.95,
         random_state: Any = None,

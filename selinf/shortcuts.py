@@ -4,15 +4,19 @@ import inspect
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from selinf._support.checks import suggestion
-from selinf.analysis import Analysis
+from selinf.analysis import Analysis, OneCall
 from selinf.problems.graphical_lasso import GraphicalLasso
 from selinf.problems.group_lasso import GroupLasso
 from selinf.problems.lasso import Lasso
 from selinf.problems.screening import MarginalScreening
+from selinf.problems.selector import Selector
 from selinf.problems.stepwise import ForwardStepwise
 from selinf.results.fit import Fit
 from selinf.selection.randomizers import choose_randomizer
+from selinf.targets.controls import read_exposures
 
 _ANALYSIS = set(inspect.signature(Analysis).parameters) - {"X", "y"}
 _SELECT = {"among", "draw"}
@@ -20,6 +24,8 @@ _INFER = set(inspect.signature(Analysis.infer).parameters) - {"self", "rng", "pr
 _OTHER_NAMES = {  # what scikit-learn, statsmodels and glmnet call our options
     "alpha": "'lam' (the penalty), 'l1_ratio' or 'confidence_level'",
     "fit_intercept": "'intercept'",
+    "clusters": "'cluster'",
+    "fixed_effects": "'absorb'",
     "level": "'confidence_level'",
     "random_state": "'rng'",
     "seed": "'rng'",
@@ -27,28 +33,38 @@ _OTHER_NAMES = {  # what scikit-learn, statsmodels and glmnet call our options
 }
 
 
-def _select_and_infer(kind: Any, X: Any, y: Any, options: dict[str, Any]) -> Fit:
-    groups = _ANALYSIS, {field.name for field in fields(kind)}, _SELECT, _INFER
+def _sorted_options(options: dict[str, Any], *groups: set[str]) -> list[dict[str, Any]]:
+    """Deal the options out to the groups of names, and refuse any that none has."""
     known = sorted({"randomizer", "holdout"}.union(*groups))
     for name in options:
         if name not in known:
             ours = _OTHER_NAMES.get(name)
             advice = f"Did you mean {ours}?" if ours else suggestion(name, known)
             raise TypeError(f"There is no option {name!r}. {advice}")
-    analysis_options, problem_options, select_options, infer_options = (
-        {name: value for name, value in options.items() if name in group} for group in groups
-    )
-    if y is None and not isinstance(X, str) and kind is not GraphicalLasso:
-        raise ValueError("y is missing. Give a response, or a formula with data=.")
     if "holdout" in options and "randomizer" in options:
         raise ValueError("Give holdout or randomizer, not both.")
-    problem = kind(**problem_options)
-    analysis = Analysis(X, y, **analysis_options)
-    randomizer = choose_randomizer(
-        options.get("randomizer", "auto"), analysis._data.family, options.get("holdout", 0.2)
+    return [{name: options[name] for name in group & options.keys()} for group in groups]
+
+
+def _start(
+    X: Any, y: Any, needs_y: bool, own: dict[str, Any], options: dict[str, Any]
+) -> tuple[Analysis, Any]:
+    """Return the analysis with its ``own`` options, and the randomizer that the others ask for."""
+    if needs_y and y is None and not isinstance(X, str):
+        raise ValueError("y is missing. Give a response, or a formula with data=.")
+    analysis, holdout = OneCall(X, y, **own), options.get("holdout", 0.2)
+    return analysis, choose_randomizer(
+        options.get("randomizer", "auto"), analysis._data.family, holdout
     )
-    analysis.select(problem, randomizer, **select_options)
-    return analysis.infer(**infer_options)
+
+
+def _select_and_infer(kind: Any, X: Any, y: Any, options: dict[str, Any]) -> Fit:
+    names = {field.name for field in fields(kind)}
+    own, settings, select, infer = _sorted_options(options, _ANALYSIS, names, _SELECT, _INFER)
+    problem = kind(**settings)
+    analysis, randomizer = _start(X, y, kind is not GraphicalLasso, own, options)
+    analysis.select(problem, randomizer, **select)
+    return analysis.infer(**infer)
 
 
 def lasso(X: Any, y: Any = None, lam: float | str | None = None, **options: Any) -> Fit:
@@ -135,3 +151,73 @@ def graphical_lasso(X: Any, lam: float | None = None, **options: Any) -> Fit:
     [(0, 2)]
     """
     return _select_and_infer(GraphicalLasso, X, None, {"lam": lam, **options})
+
+
+def after(selector: Any, X: Any, y: Any = None, **options: Any) -> Fit:
+    """Test a selection that is already made, by rerunning it.
+
+    The rows are the features that the selector gives on the data as they are.
+
+    Parameters
+    ----------
+    selector : callable, or scikit-learn estimator, selector or pipeline
+        As for `Selector`. It must hold every step that looked at y, tuning included.
+    X, y, **options
+        As in `lasso`, but by default there is no randomizer and the target is "full".
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> from sklearn.feature_selection import SelectKBest, f_regression
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> selinf.after(SelectKBest(f_regression, k=1), X, X[:, 3] + rng.normal(size=100)).selected
+    [3]
+    """
+    usual = {"target": "full"} | ({} if "holdout" in options else {"randomizer": None})
+    return _select_and_infer(Selector, X, y, usual | options | {"select": selector})
+
+
+def effect(X: Any, y: Any = None, exposure: Any = None, **options: Any) -> Fit:
+    """Estimate an exposure's effect, adjusted for controls that are chosen from the data.
+
+    The controls are the features that a lasso picks for y, and those that one picks for the
+    exposure (double selection). Few features must matter, and no confounder be unmeasured.
+
+    Parameters
+    ----------
+    X, y
+        As in `lasso`. X holds the exposures too.
+    exposure : feature, or list of them
+        The table has a row for each. In this function, give Poisson's time at risk as ``offset``.
+    **options
+        As in `lasso`, less those that choose the rows or the target. ``keep`` names controls that
+        are always used.
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(300, 20))
+    >>> X[:, 0] += 2 * X[:, 5]
+    >>> fit = selinf.effect(X, X[:, 0] + rng.normal(size=300), exposure=0)
+    >>> fit.selected, 5 in fit.controls
+    ([0], True)
+    """
+    if exposure is None:
+        raise TypeError("effect needs exposure=, the feature or features whose effect is wanted.")
+    groups = (
+        _ANALYSIS,
+        {"lam", "penalty_factor", "keep"},
+        {"draw"},
+        {"model", "method", "tol", "confidence_level"},
+    )
+    own, settings, select, infer = _sorted_options(options, *groups)
+    analysis, randomizer = _start(X, y, True, own, options)
+    data = analysis._data
+    exposures, predictors = read_exposures(data, exposure)
+    kept = data.features.usable([] if settings.get("keep") is None else settings["keep"], "keep")
+    names = [data.features.names[j] for j in (*exposures, *kept)]
+    analysis.select(Lasso(**settings | {"keep": names}), randomizer, **select)
+    controls = np.setdiff1d([*analysis._selections[0].columns, *predictors], exposures)
+    return analysis._infer_exposures(np.array(exposures), controls, **infer)

@@ -86,6 +86,8 @@ class RegregPenalty:
         alone = np.isinf(level) | (level == 0) | (lam == 0)
         number[alone] = len(labels) + np.flatnonzero(alone)
         unit = Penalty(level, np.zeros(loss.size), view.omega[0], number)
-        _, stage = solve_penalized(view, unit, lam, self.ridge, lambda: lam)
+        _, stage, reruns = solve_penalized(view, unit, lam, self.ridge, lambda: lam)
         kept = stage.columns[stage.upper == 0].tolist()
-        return Outcome([stage], "the selected groups and their directions", kept, lam, named)
+        return Outcome(
+            [stage], "the selected groups and their directions", kept, lam, named, reruns=reruns
+        )

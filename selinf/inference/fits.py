@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from selinf._support.arrays import Floats
+from selinf._support.arrays import Floats, Ints
 from selinf.inference.model import Model
-from selinf.inference.selective_laws import group_log_odds, selective_law
+from selinf.inference.selective_laws import group_log_odds, selective_pivots
 from selinf.inference.summary import describe
 from selinf.inputs.dataset import ModelTerm
 from selinf.results.fit import Fit
 from selinf.results.pivot_rows import PivotRows
-from selinf.selection.record import Selection
 from selinf.targets.contrasts import read_contrasts
 from selinf.targets.estimates import Targets
 
-_FEWEST_ROWS = 4.5  # An estimate that rests on fewer is too far from normal.
+_FEWEST_ROWS = 4.5  # A dummy's estimate that rests on fewer is too far from normal.
 
 
 def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int]) -> Fit:
@@ -36,21 +35,12 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
     naive = _naive(model, weights, targets, sigma)
     if reasons:
         targets = model.targets(weights[:, rows], sigma)
-    held_whole: list[Selection] = []
-    if len(rows):
-        law, kept, held_whole = selective_law(model, targets, tol, seed)
-        if len(kept) < len(rows):
-            tied = np.delete(rows, kept).tolist()
-            reasons |= dict.fromkeys(tied, "the selection is exactly tied; use a randomizer")
-        pivots = PivotRows(
-            len(names),
-            law,
-            rows[kept],
-            targets.estimate[kept],
-            (targets.signs * targets.std_error)[kept],
-        )
-    else:
-        pivots = PivotRows(len(names), None, rows, np.empty(0), np.empty(0))
+    own = model.features[rows] if contrasts is None else None
+    pivots, given_set, held_whole = selective_pivots(
+        model, targets, rows, len(names), tol, seed, own
+    )
+    tied = np.setdiff1d(rows, pivots.covered).tolist()
+    reasons |= dict.fromkeys(tied, "the selection is exactly tied; use a randomizer")
     used_sigma = any(query.uses_sigma for query in model.all_queries)
     if sigma is None and data.family == "gaussian" and used_sigma:
         sigma = data.sigma()
@@ -61,7 +51,7 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         confidence_level=level,
         sigma=data.given_sigma or sigma,
         lam=next(
-            (query.outcome.lam for query in reversed(model.all_queries) if query.stages), None
+            (query.outcome.lam for query in reversed(model.all_queries) if query.problem), None
         ),
         family=data.family,
         model=model.name,
@@ -77,6 +67,11 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         _group_tests=_group_tests(model, groups, weights, reasons, tol, seed),
         _notes=describe(model, len(names), held_whole),
         _nodes=data.dataset.names if data.family == "graph" else None,
+        given=model.given,
+        controls=None
+        if model.controls is None
+        else [data.features.names[j] for j in model.controls],
+        _set_pivots=given_set,
         data_notes=data.dataset.details,
         _column_sd=data.dataset.summary.sd[model.features] if by_column else None,
         _terms=terms,
@@ -106,9 +101,10 @@ def _curves(
     for name, term in terms.items():
         if term.basis is not None and min(term.columns) >= 0 and not reasons.keys() & term.columns:
             targets = model.targets(model.coefficients()[:, term.columns] @ term.basis.T, sigma)
-            law, kept, _ = selective_law(model, targets, tol, [*seed, 2])
-            scale = targets.signs * targets.std_error
-            curves[name] = PivotRows(len(targets), law, kept, targets.estimate[kept], scale[kept])
+            places = np.arange(len(targets))
+            curves[name] = selective_pivots(
+                model, targets, places, len(places), tol, [*seed, 2]
+            ).rows
     return curves
 
 
@@ -116,12 +112,18 @@ def _not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int,
     reasons: dict[int, str] = {}
     if model.verdict.asymptotic:
         for row in np.flatnonzero(targets.effective_rows() < _FEWEST_ROWS).tolist():
-            reasons[row] = "it rests on too few rows for the normal approximation"
+            if _has_dummy(model, model.columns[weights[:, row] != 0]):
+                reasons[row] = "it rests on too few rows for the normal approximation"
     for row in np.flatnonzero(~(targets.std_error > 0)).tolist():
         reasons[row] = "the rows that it rests on are fitted perfectly"
-    for column, reason in (model.plain_refit.lost | model.refit.lost).items():
+    for column, reason in (model.plain_refit.lost | model.lost).items():
         reasons |= dict.fromkeys(np.flatnonzero(weights[model.columns == column]).tolist(), reason)
     return reasons
+
+
+def _has_dummy(model: Model, columns: Ints) -> bool:
+    """Say whether some column takes at most three values, as a dummy or a genotype does."""
+    return any(len(np.unique(x)) <= 3 for x in model.data.plain_design.columns(columns).T)
 
 
 def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | None) -> Floats:
@@ -129,8 +131,7 @@ def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | 
     if not len(targets):
         return np.empty((3, 0))
     sigma, freedom = model.plain_sigma()
-    if model.sandwich or model.plain_refit is not model.refit:
-        targets = model.targets(weights, used_sigma, model.plain_refit)
+    targets = model.plain_targets(weights, targets, used_sigma)
     estimate = targets.estimate
     std_error = targets.std_error * (sigma / used_sigma if sigma and used_sigma else 1.0)
     lost = (
@@ -145,7 +146,7 @@ def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | 
 
 
 def _groups(model: Model) -> dict[Hashable, list[int]]:
-    """Return the rows of the last group lasso's groups, or else of each factor."""
+    """Return the rows of the last query's groups, or else of each factor and term."""
     named = model.data.features.factors
     for query in model.all_queries:
         named = query.outcome.groups or named
@@ -165,11 +166,9 @@ def _group_tests(
     """Return each group's size, statistic, p-value and Monte Carlo error."""
     table = np.full((len(groups), 4), np.nan)
     table[:, 0] = [len(members) for members in groups.values()]
-    whole = {
-        row: members
-        for row, members in enumerate(groups.values())
-        if reasons.keys().isdisjoint(members)
-    }
+    tested = ([row for row in members if row not in reasons] for members in groups.values())
+    whole = {place: members for place, members in enumerate(tested) if members}
+    table[list(whole), 0] = [len(members) for members in whole.values()]
     if whole:
         sets = [weights[:, members] for members in whole.values()]
         statistic, odds, error = group_log_odds(model, sets, tol, [*seed, 1])

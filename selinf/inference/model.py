@@ -6,44 +6,74 @@ from typing import Any
 import numpy as np
 
 from selinf._support.arrays import Floats, Ints
-from selinf._support.checks import check_choice
+from selinf.inference.choices import (
+    LARGER,
+    OWN,
+    SANDWICH,
+    Options,
+    choose_given,
+    choose_method,
+    choose_variance,
+)
+from selinf.losses.linear import LinearLoss
+from selinf.problems.levels import MOST_FEATURES
 from selinf.reference.residual import Residual
 from selinf.selection.combinations import Verdict, judge
 from selinf.selection.data import Data
 from selinf.selection.record import Selection
-from selinf.targets.estimates import ModelTargets, SandwichTargets, Targets, contrasts_of
+from selinf.targets.bias import with_less_bias
+from selinf.targets.controls import full_estimators
+from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
+from selinf.targets.sandwich import SandwichTargets, customary, small_sample
 from selinf.weights.base_law import NORMAL, estimated_scale_law
 
-MOST_FEATURES = 1000
-MOST_COLUMNS = 5000  # in the model of a full target
+MOST_COLUMNS = 5000  # in a full target's model, beyond which double selection stands in for it
 
 
 class Model:
-    """The tested features' model, given the queries; ``in_full`` is for drawing whole data sets."""
+    """The tested features' model, given the queries; ``controls`` are in it but are not tested."""
 
     def __init__(
         self,
         data: Data,
         queries: list[Selection],
         features: Ints,
-        *,
-        target: str,
-        model: str,
-        method: str,
-        in_full: bool = False,
+        options: Options,
+        controls: Ints | None = None,
     ) -> None:
-        data.check_unchanged()
-        self.data, self.features = data, features
-        self.target = check_choice("target", target, ["partial", "full"])
-        self.name = check_choice("model", model, ["saturated", "selected", "nonparametric"])
-        self.method = check_choice("method", method, ["mcmc", "ep", "split"])
-        self._traits = {"family": data.family, "model": model, "method": method}
-        if in_full:
-            self._traits["null"] = "model"
+        options.check()
+        self.data, self.features, self.controls, self.target = (
+            data,
+            features,
+            controls,
+            options.target,
+        )
         self.all_queries = queries
+        self.given = choose_given(options, queries)
+        self.methods = {query: choose_method(options, self.given, query) for query in queries}
+        automatic = "rerun" if "rerun" in self.methods.values() else "mcmc"
+        self.method = automatic if options.method == "auto" else options.method
+        self._traits = {
+            "family": data.family,
+            "model": options.model,
+            "target": self.target,
+            "given": self.given,
+            "queries": "one" if len(queries) == 1 else "several" if queries else "none",
+            "rows": "clustered" if data.clustered else "independent",
+            "effects": "absorbed" if data.dataset.absorb else "none",
+            "null": "model" if options.in_full else "target",
+        }
         self._judge()
         self._check_sizes()
+        # With nothing to test, σ need not be estimated.
+        self.variance = (
+            choose_variance(data, options.model) if len(features) or options.in_full else OWN
+        )
+        self.sandwich, self._traits["variance"] = self.variance != OWN, self.variance
+        automatic = "nonparametric" if self.sandwich else "saturated"
+        self.tested_variances = options.model == "auto"
+        self.name = automatic if options.model == "auto" else options.model
 
         # Conditioning on rows that were seen leaves the other rows, and no factor.
         seen = [query for query in queries if self._holds_rows_fixed(query)]
@@ -55,26 +85,64 @@ class Model:
             if not unseen.any():
                 raise ValueError("Every row has been seen, so none is held out for inference.")
             self.loss, self.rows = data.loss.on_rows(unseen), np.flatnonzero(unseen)
-        self.columns = features if target == "partial" else data.usable
-        self.one_step_from = self._one_step_point()
-        self.refit = refit(self.loss, self.columns, one_step_from=self.one_step_from)
+        self._fit()
 
-        least_squares = data.family == "gaussian"
-        own_covariance = data.family in ("binomial", "poisson", "cox") and not data.weighted
-        self.sandwich = model == "nonparametric" or not (least_squares or own_covariance)
         self.residual: Residual | None = None
         self.on_sphere = False
-        if model == "selected" and least_squares:
-            self._free_residual(in_full)
-        if least_squares and not (self.sandwich or self.on_sphere) and data.given_sigma is None:
+        if self.name == "selected" and data.family == "gaussian":
+            self._free_residual(options.in_full)
+        if self._uses_sigma and not self.on_sphere and data.given_sigma is None:
             self._traits["sigma"] = "estimated"
         self.verdict = self._judge()
 
+    def _fit(self) -> None:
+        """Refit the model, and set up the estimators of its coefficients."""
+        data = self.data
+        self.double_selection = self.target == "full" and not self._has_room_for_all()
+        self.columns = (
+            self.features if self.target == "partial" or self.double_selection else data.usable
+        )
+        if self.controls is not None:  # They come first, so that no exposure stands in for one.
+            self.columns = np.append(self.controls, self.features)
+        self.one_step_from = self._one_step_point()
+        self.refit = self._ordinary = refit(
+            self.loss, self.columns, one_step_from=self.one_step_from
+        )
+        if self.queries and self.one_step_from is None:
+            self.refit = with_less_bias(self.refit)
+        self.lost, self.debiased = self.refit.lost, self.refit is not self._ordinary
+        self._estimators = coefficients_of(self.refit)
+        if self.double_selection:
+            self._estimators, lost = full_estimators(self.refit, data.usable)
+            self.lost = lost | self.lost
+        if self.double_selection or self.controls is not None:
+            self._traits["controls"] = "selected"
+
+    def _has_room_for_all(self) -> bool:
+        data, loss, p = self.data, self.loss, len(self.data.usable)
+        if not isinstance(loss, LinearLoss):
+            nodes = data.dataset.X.shape[1]
+            if nodes >= data.n or p > MOST_COLUMNS:
+                raise ValueError(
+                    f"In a graph, target='full' needs more rows than columns (n > p), and at most "
+                    f"{MOST_COLUMNS} edges, but n = {data.n} and p = {nodes}. Use target='partial'."
+                )
+            return True
+        # Short of two events for each column, their refit is all but separated.
+        events = data.events() if data.family in ("binomial", "cox") else None
+        room = np.inf if events is None else events * loss.freedom / data.n / 2
+        return (
+            p <= min(loss.freedom, MOST_COLUMNS, room) or np.isin(data.usable, self.features).all()
+        )
+
     def _judge(self) -> Verdict:
-        return judge([self._traits, *(query.traits | self._traits for query in self.all_queries)])
+        own = (
+            self._traits | query.traits | {"method": method}
+            for query, method in self.methods.items()
+        )
+        return judge([self._traits | {"method": self.method}, *own])
 
     def _check_sizes(self) -> None:
-        data = self.data
         if len(self.features) > MOST_FEATURES:
             raise ValueError(
                 f"At most {MOST_FEATURES} features can be tested, not {len(self.features)}. "
@@ -86,14 +154,6 @@ class Model:
                     f"A query selected {len(query.columns)} features, and at most {MOST_FEATURES} "
                     "can be sampled. Select fewer, or use method='split'."
                 )
-        if self.target == "full":
-            p = data.dataset.X.shape[1] if data.family == "graph" else len(data.usable)
-            if p >= data.n or len(data.usable) > MOST_COLUMNS:
-                raise ValueError(
-                    f"target='full' needs more rows than columns (n > p), and at most "
-                    f"{MOST_COLUMNS} coefficients, but n = {data.n} and p = {p}. "
-                    "Use target='partial'."
-                )
 
     def _check_fresh_noise(self) -> None:
         draws = [query.noise.draw.tobytes() for query in self.queries if query.noise.draw.any()]
@@ -104,14 +164,19 @@ class Model:
             )
 
     def _holds_rows_fixed(self, query: Selection) -> bool:
-        return query.noise.shown is not None and (self.method == "split" or not query.stages)
+        return query.noise.shown is not None and (self.method == "split" or query.problem is None)
 
     def _one_step_point(self) -> Floats | None:
         """Without randomization, the selection is exactly linear only in the one-step estimate."""
-        if self.loss.quadratic or self.rows is not None:
+        if (
+            self.loss.quadratic
+            or self.rows is not None
+            or self.given != "outcome"
+            or self.double_selection
+        ):
             return None
         for query in reversed(self.queries):
-            exact = query.randomizer is None and query.stages[0].fitted
+            exact = query.randomizer is None and query.stages and query.stages[0].fitted
             if exact and np.isin(query.columns, self.columns).all():
                 return query.stages[0].point
         return None
@@ -120,7 +185,8 @@ class Model:
         """Let the residual vary if every query allows that; holding it fixed is valid too."""
         noises = [query.noise for query in self.queries]
         movable = (noise.additive or (in_full and noise.shown is None) for noise in noises)
-        if self.rows is not None or not all(movable):
+        special = self.method == "rerun" or self.double_selection or self.data.dataset.absorb
+        if self.rows is not None or special or not all(movable):
             return
         residual = Residual(self.refit, self.queries)
         unknown = self.data.given_sigma is None
@@ -129,35 +195,39 @@ class Model:
             self.residual, self._traits["residual"] = residual, "free"
 
     @property
+    def _uses_sigma(self) -> bool:
+        return self.data.family == "gaussian" and self.variance != SANDWICH
+
+    @property
     def sigma(self) -> float | None:
         """The σ that standard errors rest on, if any."""
         if self.residual is not None and self.on_sphere:
             return self.residual.own_sigma()
-        return self.data.sigma() if self.data.family == "gaussian" and not self.sandwich else None
+        return self.data.sigma() if self._uses_sigma else None
 
     @property
     def base_law(self) -> Floats:
         """The law of a standardized estimate, before selection."""
-        data = self.data
-        if self.sandwich or data.family != "gaussian" or data.given_sigma is not None:
-            return NORMAL
-        return estimated_scale_law(data.sigma_estimate[1])
+        if self._uses_sigma and self.data.given_sigma is None:
+            return estimated_scale_law(self.data.sigma_estimate.freedom)
+        return NORMAL
 
     def coefficients(self) -> Floats:
         """Return a column of weights on the model's columns for each tested feature."""
         picks = self.columns[:, None] == self.features
         return picks * self.data.units[self.features]
 
-    def targets(self, contrasts: Floats, sigma: float | None, fit: Refit | None = None) -> Targets:
+    def targets(self, contrasts: Floats, sigma: float | None) -> Targets:
         """Return the targets with these weights on the model's columns."""
-        # With nothing to adjust for, results are those of the ordinary sandwich.
-        widened = self.sandwich and fit is None and bool(self.queries)
-        fit = fit or self.refit
-        if len(fit.columns) < len(self.columns):
-            contrasts = contrasts[np.isin(self.columns, fit.columns)]
-        estimators, weights = contrasts_of(fit, contrasts), fit.loss.weights
-        if self.sandwich:
-            return SandwichTargets(estimators, widened)
+        estimators = self._estimators.combined(contrasts[np.isin(self.columns, self.refit.columns)])
+        if self.variance == SANDWICH:
+            # With nothing to adjust for, results are those of the ordinary sandwich.
+            return SandwichTargets(estimators, small_sample if self.queries else customary)
+        own = self._own_targets(estimators, sigma)
+        return SandwichTargets(estimators, small_sample, own) if self.variance == LARGER else own
+
+    def _own_targets(self, estimators: Estimators, sigma: float | None) -> ModelTargets:
+        weights = estimators.refit.loss.weights
         dispersion = 1 / np.count_nonzero(weights) if sigma is None else sigma**2 / weights.sum()
         return ModelTargets(estimators, dispersion, weights.sum() / self.data.loss.weights.sum())
 
@@ -165,16 +235,32 @@ class Model:
     def plain_refit(self) -> Refit:
         """The fit that someone who ignores the selection would make."""
         if self.rows is None and self.one_step_from is None:
-            return self.refit
+            return self._ordinary
         return refit(self.data.loss, self.columns)
+
+    def plain_targets(self, contrasts: Floats, targets: Targets, sigma: float | None) -> Targets:
+        """Return the same contrasts as that person would have them."""
+        fit = self.plain_refit
+        if fit is self.refit and not self.sandwich:
+            return targets
+        estimators = self._estimators
+        if fit is not self.refit:
+            double = self.double_selection
+            estimators = (
+                full_estimators(fit, self.data.usable)[0] if double else coefficients_of(fit)
+            )
+        estimators = estimators.combined(contrasts[np.isin(self.columns, fit.columns)])
+        if self.variance == SANDWICH:
+            return SandwichTargets(estimators, customary)
+        return self._own_targets(estimators, sigma)
 
     def plain_sigma(self) -> tuple[float | None, float]:
         """Return that fit's σ and its degrees of freedom."""
         data = self.data
-        if data.family != "gaussian" or self.sandwich or data.given_sigma is not None:
+        if not self._uses_sigma or data.given_sigma is not None:
             return data.given_sigma, np.inf
         fit: Any = self.plain_refit
-        freedom = data.n - len(fit.columns) - fit.loss.intercept
+        freedom = fit.loss.freedom - len(fit.columns)
         # The rows' gradients are their shares of the weight times their residuals.
         gradient = fit.expansion.derivatives.gradient
         total = np.sum(gradient**2 / fit.loss.weights) * fit.loss.total_weight**2

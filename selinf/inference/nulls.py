@@ -28,8 +28,8 @@ def draw_under_null(
         sigma = residual.own_sigma()  # type: ignore[union-attr]
     places = [] if place is None else [place]
     targets = model.targets(model.coefficients()[:, places], sigma)
-    if model.refit.lost:
-        column, reason = next(iter(model.refit.lost.items()))
+    if model.lost:
+        column, reason = next(iter(model.lost.items()))
         raise ValueError(f"{data.features.names[column]!r} is not estimable: {reason}.")
     scale = targets.signs * targets.std_error
     centre = (value - targets.estimate) / scale
@@ -62,7 +62,7 @@ def draw_under_null(
         )
     coef, subgradient = _by_query(model, own, found)
     responses = None
-    if data.family == "gaussian" and not model.sandwich:
+    if data.family == "gaussian" and sigma is not None:
         responses = _responses(model, targets, sigma, x, latent, centre, seed)  # type: ignore[arg-type]
     return Draws(
         feature=None if place is None else data.features.names[model.features[place]],

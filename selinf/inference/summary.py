@@ -1,6 +1,7 @@
 """The plain words above a result's table."""
 
-from selinf._support.checks import named
+from selinf._support.checks import listing, named
+from selinf.inference.choices import LARGER, SANDWICH
 from selinf.inference.model import Model
 from selinf.selection.combinations import EXACT
 from selinf.selection.data import Data
@@ -21,6 +22,12 @@ _EFFECTS = {
     "cox": "coefficients (log hazard ratios)",
     "graph": "entries of the precision matrix",
 }
+_GIVEN = {"set": "the selected set", "feature": "the selection of each row's own feature"}
+_KEPT = (
+    " Such a row is adjusted only for the other tested features, which were chosen for predicting "
+    "y, so a confounder may be missing. For the effect of an exposure, use selinf.effect."
+)
+_MOST_NOTES = 5  # of one kind
 _SPLIT = "all that it saw, which is sample splitting"
 
 
@@ -32,24 +39,35 @@ def describe_data(data: Data) -> str:
     """Name the loss and the size of the data."""
     events = f"{_count(data.events() or 0, 'event')}, " if data.family == "cox" else ""
     columns = _count(data.dataset.X.shape[1], "column")
-    return f"{_KINDS[data.family]} ({data.n} rows, {events}{columns})"
+    dataset, extras = data.dataset, ""
+    if dataset.strata is not None:
+        extras += f", {dataset.strata.max() + 1} strata"
+    for codes in dataset.absorb:
+        extras += f", {codes.max() + 1} fixed effects absorbed"
+    return f"{_KINDS[data.family]} ({data.n} rows, {events}{columns}{extras})"
 
 
 def describe(model: Model, count: int, held_whole: list[Selection]) -> list[str]:
     """Return a title, then what was assumed and conditioned on."""
     data = model.data
-    notes = [f"Selective inference for {describe_data(data)}", *data.dataset.notes]
+    kind = "Selective" if model.all_queries else "Ordinary"
+    notes = [f"{kind} inference for {describe_data(data)}", *data.dataset.notes]
+    if not model.all_queries:
+        notes.append(
+            "There was no query, so no selection is accounted for. If these features were picked "
+            "by looking at y, the p-values are too small: use selinf.after."
+        )
     for query in model.all_queries:
-        held = _SPLIT if model.method == "split" else query.outcome.conditions_on
-        if query in held_whole and query.stages and model.method != "split":
-            held = f"{_SPLIT}, because its selected columns are collinear"
-        notes.append(f"{query}. The results are conditional on {held}.")
-        if query.outcome.kept:
-            kept = named([data.features.names[column] for column in query.outcome.kept])
-            notes.append(f"In its model whatever the data say: {kept}.")
+        notes.append(f"{query}. The results are conditional on {_held(model, query, held_whole)}.")
+        if query.outcome.kept and model.controls is None:
+            notes.append(
+                f"In its model whatever the data say: {named(query.names(query.outcome.kept))}."
+            )
+            if model.target == "partial" and data.family != "graph":
+                notes[-1] += _KEPT
     if count == 0:
         return [*notes, "Nothing was selected, so there is nothing to test."]
-    notes += [_target(model), _assumptions(model)]
+    notes += [_target(model), *_comparisons(model), _assumptions(model)]
     if model.verdict.accuracy == EXACT:
         notes.append("Accuracy: exact under these assumptions, up to mc_error.")
     else:
@@ -70,18 +88,86 @@ def describe(model: Model, count: int, held_whole: list[Selection]) -> list[str]
     return notes
 
 
+def _held(model: Model, query: Selection, held_whole: list[Selection]) -> str:
+    if model.method == "split":
+        return _SPLIT
+    if query in held_whole and query.problem is not None:
+        return f"{_SPLIT}, because its selected columns are collinear"
+    held = (
+        _GIVEN.get(model.given, query.outcome.conditions_on)
+        if query.problem
+        else query.outcome.conditions_on
+    )
+    return held + ", by rerunning it along each estimate" * (
+        model.methods[query] == "rerun" and query.problem is not None
+    )
+
+
 def _target(model: Model) -> str:
+    names = model.data.features.names
     what = _EFFECTS.get(model.data.family, "coefficients")
     among = "the tested features alone" if model.target == "partial" else "every feature"
-    rows = "" if model.rows is None else f", fitted on the {len(model.rows)} held-out rows"
-    step = "" if model.one_step_from is None else ", by one Newton step from the lasso"
-    return f"Targets: {what} in the model with {among}{rows}{step}."
+    if model.controls is not None:
+        chosen = listing((names[j] for j in model.controls), 30) or "none"
+        return (
+            f"Targets: {what} of the exposures, adjusted for every other feature. The controls "
+            f"that predict y or an exposure stand in for those: {chosen}."
+        )
+    how = ", by double selection" * model.double_selection
+    how += "" if model.rows is None else f", fitted on the {len(model.rows)} held-out rows"
+    how += "" if model.one_step_from is None else ", by one Newton step from the lasso"
+    how += ", with their small-sample bias removed" * model.debiased
+    return f"Targets: {what} in the model with {among}{how}."
+
+
+def _comparisons(model: Model) -> list[str]:
+    """Say what rows are compared with, where that is not what their names suggest."""
+    names, notes = model.data.features.names, []
+    for column, others in list(model.refit.aliased.items())[:_MOST_NOTES]:
+        if others:
+            notes.append(
+                f"Aliased: {names[column]!r} is a combination of "
+                f"{named([names[j] for j in others])}, and is left out. So those rows are "
+                "compared with it, and carry any effect of its own."
+            )
+    inside, partial = set(model.columns.tolist()), []
+    for name, term in (model.data.dataset.terms or {}).items():
+        out = [
+            level for j, level in zip(term.columns, term.levels, strict=False) if j not in inside
+        ]
+        if (
+            term.kind == "factor"
+            and out
+            and not set(model.features.tolist()).isdisjoint(term.columns)
+            and not model.double_selection
+        ):
+            pooled = [term.reference, *out] if term.reference is not None else out
+            partial.append(f"{name!r} with {listing(pooled, 6)}")
+    if partial:
+        more = f"; and likewise {len(partial) - _MOST_NOTES} more" * (len(partial) > _MOST_NOTES)
+        notes.append(
+            "Only some levels of a factor are in the model, so they are compared with the rest "
+            f"pooled: {'; '.join(partial[:_MOST_NOTES])}{more}."
+        )
+    return notes
 
 
 def _assumptions(model: Model) -> str:
     data = model.data
-    if model.sandwich:
+    if data.clustered:
+        count = data.loss.clusters.count
+        return f"Assumed: {count} independent clusters from any law (cluster-robust covariance)."
+    if model.variance == SANDWICH:
         return "Assumed: independent rows from any law (sandwich covariance)."
+    if model.variance == LARGER:
+        found = "Counts are often overdispersed"
+        if data.family == "gaussian":
+            name = data.features.names[data.column_with_variance or 0]
+            found = f"Unequal variances were found: the errors' spread changes with {named([name])}"
+        return (
+            f"Assumed: independent rows. {found}, so each row takes the larger of its usual "
+            "variance and the sandwich's."
+        )
     if data.family != "gaussian":
         return "Assumed: independent rows that follow the family's model."
     mean = (
@@ -92,6 +178,7 @@ def _assumptions(model: Model) -> str:
     elif model.on_sphere:
         sigma = "σ unknown"
     else:
-        value, freedom, source = data.sigma_estimate
+        value, freedom, source, _ = data.sigma_estimate
         sigma = f"σ estimated as {value:.4g} by {source}, on {freedom} degrees of freedom"
+        sigma += ". No unequal variances were found" * model.tested_variances
     return f"Assumed ({model.name} model): independent normal errors around {mean}; {sigma}."

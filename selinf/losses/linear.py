@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from selinf._support.arrays import Bools, Floats, Ints
+from selinf.losses.clusters import Clusters
 from selinf.losses.design import Design
 from selinf.losses.families import Family, Gaussian
 from selinf.losses.loss import Block, Loss
@@ -24,6 +25,8 @@ class LinearLoss(Loss):
     weights: Floats
     offset: Floats
     intercept: bool
+    clusters: Clusters
+    absorbed: int = 0  # the degrees of freedom of fixed effects that the design is free of
 
     def __post_init__(self) -> None:
         self.size = len(self.names)
@@ -33,6 +36,11 @@ class LinearLoss(Loss):
         self.likelihood = self.family.likelihood(self.y, self.shares)
         # Whether the columns' means play no part in the fit.
         self.centred = self.intercept or self.family.shift_invariant
+
+    @property
+    def freedom(self) -> int:
+        """The rows in use, less what the intercept and any fixed effects take up."""
+        return int(np.count_nonzero(self.weights)) - self.centred - self.absorbed
 
     def start(self) -> Floats:
         if not self.intercept:
@@ -116,7 +124,7 @@ class LinearExpansion:
     """See ``Expansion``. Profiling out the intercept centres columns at their Hessian mean."""
 
     def __init__(self, loss: LinearLoss, point: Floats) -> None:
-        self.design = loss.design
+        self.design, self._clusters = loss.design, loss.clusters
         self.derivatives = loss.likelihood.derivatives(loss.predictor(point))
         diagonal = self.derivatives.diagonal
         self._centring = diagonal / diagonal.sum() if loss.intercept else None
@@ -156,10 +164,11 @@ class LinearExpansion:
     def shares_along(self, Z: Floats) -> Floats:
         """Return ``shares`` for any vectors in place of columns."""
         shares = self.derivatives.shares(Z if self._centring is None else Z - self._centring @ Z)
-        return shares - np.outer(self._used, shares.sum(axis=0))
+        return self._clusters.pooled(shares - np.outer(self._used, shares.sum(axis=0)))
 
     def share_rows(self, vectors: Floats) -> Floats:
         """Apply the transpose of the linear map ``shares_along``."""
+        vectors = self._clusters.pooled(vectors)
         return self._profiled(self.derivatives.shares_transposed(vectors - self._used @ vectors))
 
     def share_products(self, vectors: Floats) -> Floats:

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple, Protocol
 
 from selinf._support.arrays import Bools, Floats, Ints
+from selinf.losses.clusters import Clusters
 
 
 class Block(Protocol):
@@ -62,6 +63,7 @@ class Loss(ABC):
     names: list[Hashable]  # of the selectable coordinates
     size: int
     weights: Floats  # 0 for rows that are left out
+    clusters: Clusters
     quadratic: bool = False
     runaway_cause = (  # why the loss can fall for ever along some coordinates
         "of separation: {} can predict some rows perfectly. Leave such columns out, merge rare "

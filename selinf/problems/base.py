@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from selinf._support.arrays import Floats, Ints
+from selinf.inputs.dataset import Dataset
 from selinf.inputs.features import Features
 from selinf.losses.loss import Loss
 from selinf.problems.reruns import Lines, Rerun
@@ -29,6 +30,10 @@ class View(NamedTuple):
         ``marginal=True``, the other columns' effects count as noise too.
     tuning_rng : callable
         Returns a generator for cross-validation, or raises if that would be invalid.
+    sigma : callable
+        Returns σ in least squares, and 1 otherwise.
+    dataset : Dataset
+        For the predictors as the user gave them, and the terms that they form. It has no y.
 
     Examples
     --------
@@ -43,6 +48,8 @@ class View(NamedTuple):
     features: Features
     score_sd: Callable[..., Floats]
     tuning_rng: Callable[[], np.random.Generator]
+    sigma: Callable[[], float]
+    dataset: Dataset
 
 
 class Stage(NamedTuple):
@@ -85,6 +92,8 @@ class Stage(NamedTuple):
     tuning : pair of ndarray, optional
         (v, R), if the level was drawn with a chance that is about exp(−½‖v + R·Δ‖²) times a
         constant, where Δ is a change of ``coef``.
+    raised : bool
+        Whether the level was raised because too many were selected, which B does not describe.
 
     Examples
     --------
@@ -108,6 +117,7 @@ class Stage(NamedTuple):
     determinant: Floats | None = None
     transform: Any = None
     tuning: tuple[Floats, Floats] | None = None
+    raised: bool = False
 
     @property
     def inactive(self) -> Ints:

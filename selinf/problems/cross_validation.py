@@ -91,12 +91,14 @@ def cross_validate(
 
 def _deal(loss: LinearLoss, rng: np.random.Generator) -> Ints:
     """Return each row's fold, spreading any events evenly, and −1 for rows that are not seen."""
-    rows = rng.permutation(np.flatnonzero(loss.weights))
+    clusters, seen = loss.clusters, loss.weights > 0
+    dealt = rng.permutation(np.unique(clusters.codes[seen]))
     if not loss.quadratic:
-        rows = rows[np.argsort(loss.y.reshape(len(loss.y), -1)[rows, -1] > 0, kind="stable")]
-    folds = np.full(len(loss.weights), -1)
-    folds[rows] = np.arange(len(rows)) % _FOLDS
-    return folds
+        events = np.bincount(clusters.codes, loss.y.reshape(len(loss.y), -1)[:, -1]) > 0
+        dealt = dealt[np.argsort(events[dealt], kind="stable")]
+    folds = np.full(clusters.count, -1)
+    folds[dealt] = np.arange(len(dealt)) % _FOLDS
+    return folds[clusters.codes]
 
 
 def _path(

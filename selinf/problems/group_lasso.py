@@ -1,8 +1,9 @@
 """The group lasso."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from selinf.losses.linear import LinearLoss, regression_loss
 from selinf.problems.base import Outcome, View
 from selinf.problems.levels import check_lam, noise_level
 from selinf.problems.penalized import kept_columns, solve_penalized
+from selinf.problems.reruns import Lines, Rerun
 from selinf.problems.solver import Penalty
 
 
@@ -74,7 +76,7 @@ class GroupLasso:
         if whole:
             loss = replace(loss, design=MixedDesign(loss.design, whole, loss.shares))
         unit = Penalty(level, np.zeros(loss.size), view.omega[0], number)
-        lam, stage = solve_penalized(
+        lam, stage, reruns = solve_penalized(
             view._replace(loss=loss),
             unit,
             self.lam,
@@ -85,7 +87,9 @@ class GroupLasso:
             mixing, point = loss.design.mixing, stage.point.copy()
             point[: loss.size] = point[: loss.size] @ mixing
             stage = stage._replace(point=point, transform=mixing[stage.columns])
-        return Outcome([stage], "the selected groups and their directions", kept, lam, named)
+            reruns = partial(_mixed, reruns, mixing)
+        given = "the selected groups and their directions"
+        return Outcome([stage], given, kept, lam, named, reruns=reruns)
 
     def _named_groups(self, view: View, kept: list[int]) -> dict[Hashable, list[int]]:
         features, needed = view.features, set(view.columns.tolist()) - set(kept)
@@ -116,6 +120,10 @@ class GroupLasso:
         if missing := [features.names[j] for j in sorted(needed - set(counts))]:
             raise ValueError(f"groups is incomplete: give {listing(missing)} a group too.")
         return named
+
+
+def _mixed(reruns: Callable[[Lines], Rerun], mixing: Any, lines: Lines) -> Rerun:
+    return reruns(lines._replace(scores=mixing @ lines.scores))
 
 
 def _default_level(view: View, loss: LinearLoss, groups: list[list[int]]) -> float:

@@ -1,6 +1,7 @@
 """The lasso and the elastic net."""
 
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ class Lasso:
         glmnet's ``lambda``, and scikit-learn's ``alpha``. By default, the level that about one
         pure-noise feature is expected to pass.
     l1_ratio : float
-        Below 1, the elastic net.
+        Below 1, the elastic net. In least squares, unless ``lam`` is a number, βⱼ²/2 is divided by
+        σ, so that the selection does not depend on y's units.
     penalty_factor : sequence or dict, optional
         The fⱼ, used as given: 0 leaves a feature unpenalized, and infinity leaves it out.
     positive : bool
@@ -64,6 +66,8 @@ class Lasso:
         factor[view.columns] = self._factors(view)[view.columns]
         factor[kept_columns(view, self.keep)] = 0.0
         ridge = (1 - self.l1_ratio) * np.where(np.isfinite(factor), factor, 0.0)
+        if self.l1_ratio < 1 and not isinstance(self.lam, Real):
+            ridge /= view.sigma()  # A level that we choose is in y's units, and the ridge has none.
         unit = Penalty(self.l1_ratio * factor, ridge, view.omega[0], None, bool(self.positive))
 
         def default() -> float:
@@ -71,9 +75,9 @@ class Lasso:
             sd = view.score_sd()[penalized] / unit.level[penalized]
             return noise_level(sd, share=0.5 if self.positive else 1.0)
 
-        lam, stage = solve_penalized(view, unit, self.lam, self.ridge, default)
+        lam, stage, reruns = solve_penalized(view, unit, self.lam, self.ridge, default)
         kept = stage.columns[stage.upper == 0].tolist()
-        return Outcome([stage], "the selected set and its signs", kept, lam)
+        return Outcome([stage], "the selected set and its signs", kept, lam, reruns=reruns)
 
     def _factors(self, view: View) -> Any:
         factors = np.ones(view.loss.size)

@@ -7,8 +7,11 @@ from scipy import special
 
 from selinf._support.arrays import Floats
 from selinf._support.checks import check_positive
+from selinf.losses.linear import LinearLoss
+from selinf.losses.loss import Loss
 
 CROSS_VALIDATED = ("cv", "cv_1se")
+MOST_FEATURES = 1000  # that can be tested together
 
 
 def check_lam(lam: Any) -> None:
@@ -38,3 +41,10 @@ def noise_level(sd: Floats, freedom: Any = 1.0, share: float = 1.0) -> float:
 
     highest = sd.max() * np.sqrt(special.chdtri(np.max(freedom), chance))
     return float(brentq(excess, 0.0, 1.01 * highest, xtol=1e-300, rtol=1e-12))
+
+
+def most_testable(loss: Loss) -> int:
+    """Return the most features that a default level may select: a fit of them leaves a residual."""
+    if not isinstance(loss, LinearLoss):
+        return MOST_FEATURES
+    return min(MOST_FEATURES, max(len(loss.y) - loss.centred - loss.absorbed - 1, 1))

@@ -1,7 +1,8 @@
 """The steps that the lasso and its relatives share."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -11,8 +12,18 @@ from selinf.losses.linear import LinearLoss
 from selinf.losses.loss import Solution
 from selinf.problems.base import Stage, View
 from selinf.problems.cross_validation import cross_validate
-from selinf.problems.levels import CROSS_VALIDATED
+from selinf.problems.levels import CROSS_VALIDATED, most_testable
+from selinf.problems.penalized_reruns import PenalizedRerun
+from selinf.problems.reruns import Lines, Rerun
 from selinf.problems.solver import NoMinimumError, Penalty, solve
+
+
+class Solved(NamedTuple):
+    """A penalized problem's level and solution, and how to rerun it."""
+
+    lam: float
+    stage: Stage
+    reruns: Callable[[Lines], Rerun]
 
 
 def kept_columns(view: View, keep: Any) -> list[int]:
@@ -34,26 +45,41 @@ def _default_ridge(view: View) -> Floats:
 
 def solve_penalized(
     view: View, unit: Penalty, lam: Any, ridge: float | None, default: Callable[[], float]
-) -> tuple[float, Stage]:
+) -> Solved:
     """Settle the level and the ridge of a penalty that is given at level 1, and solve."""
     loss = view.loss
     fixed = _default_ridge(view) if ridge is None else np.full(loss.size, float(ridge))
     while True:
         try:
-            return _solve_with_ridge(view, unit, lam, fixed, default)
+            solved = _solve_with_ridge(view, unit, lam, fixed, default)
+            return _testable(view, unit, fixed, solved) if lam is None else solved
         except NoMinimumError as error:
             runaway = error.columns[fixed[error.columns] == 0]
-            fixable = ridge is None and error.is_local and len(runaway)
+            fixable = ridge is None and len(runaway)
             if not (fixable and isinstance(loss, LinearLoss)):
                 raise
-            # A rare dummy that separates must not stop the others from being selected. This ridge
-            # keeps it finite, with its few rows fitted all but perfectly, as they are in the limit.
+            # A column that separates must not stop the others from being selected. This ridge
+            # keeps it finite, with its rows fitted all but perfectly, as they are in the limit.
             fixed[runaway] = 0.01 * loss.design.rms[runaway] ** 2 / np.count_nonzero(loss.weights)
+
+
+def _testable(view: View, unit: Penalty, fixed: Floats, solved: Solved) -> Solved:
+    """If a default level selects more than can be tested, raise it until half as many are left."""
+
+    def chosen(stage: Stage) -> int:
+        return int(np.count_nonzero(stage.upper[stage.active]))
+
+    room = most_testable(view.loss) - np.count_nonzero(unit.level == 0)
+    if chosen(solved.stage) <= room or room < 0:
+        return solved
+    while chosen(solved.stage) > room / 2:
+        solved = _solve_with_ridge(view, unit, 1.2 * solved.lam, fixed, float)
+    return solved._replace(stage=solved.stage._replace(raised=True))
 
 
 def _solve_with_ridge(
     view: View, unit: Penalty, lam: Any, fixed: Floats, default: Callable[[], float]
-) -> tuple[float, Stage]:
+) -> Solved:
     loss: Any = view.loss
     choice = None
     if lam in CROSS_VALIDATED:
@@ -70,7 +96,7 @@ def _solve_with_ridge(
         around = loss.expand(stage.point)
         moved = around.derivatives.hessian_times(around.columns(stage.columns[stage.active]))
         stage = stage._replace(tuning=(choice.values, loss.total_weight * choice.rates @ moved))
-    return lam, stage
+    return Solved(lam, stage, partial(PenalizedRerun, loss, penalty, stage))
 
 
 def _stage(penalty: Penalty, solution: Solution) -> Stage:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from selinf._support.arrays import Bools, Floats, Ints
 
 # How far a rerun agrees with the observed selection. Each implies the ones before it.
@@ -35,3 +37,11 @@ def agreement(found: Bools, observed: Bools, feature: int, same_details: bool = 
     if (found == observed).all():
         return SAME_OUTCOME if same_details else SAME_SET
     return HAS_FEATURE if feature >= 0 and found[feature] else DIFFERS
+
+
+def outwards(lines: Ints, shifts: Floats) -> list[tuple[int, Ints]]:
+    """Return each line with the places of its shifts, from 0 outwards on each side."""
+    order = np.lexsort((np.abs(shifts), shifts > 0, lines))
+    return [
+        (int(lines[at[0]]), at) for at in np.split(order, np.flatnonzero(np.diff(lines[order])) + 1)
+    ]

@@ -1,15 +1,26 @@
 """Marginal screening."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from selinf._support.arrays import Floats, Ints
+from selinf._support.arrays import Bools, Floats, Ints
 from selinf._support.checks import check_count, check_positive
 from selinf.problems.base import Outcome, Stage, View
-from selinf.problems.levels import noise_level
+from selinf.problems.levels import most_testable, noise_level
 from selinf.problems.penalized import kept_columns
+from selinf.problems.reruns import (
+    DIFFERS,
+    HAS_FEATURE,
+    SAME_OUTCOME,
+    SAME_SET,
+    Lines,
+    Rerun,
+    outwards,
+)
 from selinf.problems.solver import null_solution
 
 
@@ -58,17 +69,56 @@ class MarginalScreening:
         columns = view.columns[~np.isin(view.columns, kept)]
         null = null_solution(view.loss)
         scores = -(null.gradient + view.omega[0])[columns]
-        threshold = self.threshold
-        if self.k is None:
-            if threshold is None:
-                threshold = noise_level(view.score_sd(marginal=True)[columns])
-            active = np.flatnonzero(np.abs(scores) > threshold)
-        elif self.k > len(columns):
+        threshold, limit = self.threshold, len(columns)
+        if self.k is None and threshold is None:
+            threshold = noise_level(view.score_sd(marginal=True)[columns])
+            limit = most_testable(view.loss) - len(kept)
+        elif self.k is not None and self.k > len(columns):
             raise ValueError(f"k={self.k} is more than the {len(columns)} features to screen.")
-        else:
-            active = np.sort(np.argsort(-np.abs(scores), kind="stable")[: self.k])
+
+        def choose(sizes: Floats) -> Bools:
+            """Apply the rule to each row; a default that passes too many keeps the top."""
+            passing = sizes > (-1.0 if threshold is None else threshold)
+            ranked = (passing.sum(axis=1) > limit) | (threshold is None)
+            if ranked.any():
+                top = np.argpartition(-sizes[ranked], (k := self.k or max(limit // 2, 1)) - 1)[
+                    :, :k
+                ]
+                passing[ranked] = False
+                passing[np.flatnonzero(ranked)[:, None], top] = True
+            return passing
+
+        active = np.flatnonzero(choose(np.abs(scores)[None])[0])
+        reruns = partial(_rerun, choose, columns, scores, active)
+        if threshold is not None and np.count_nonzero(np.abs(scores) > threshold) > limit:
+            given = f"the set of the top {len(active)}, since more passed than could be tested"
+            return Outcome(
+                [], given, kept, threshold, selected=columns[active].tolist(), reruns=reruns
+            )
         stage = score_stage(columns, scores, active, null.point, threshold)
-        return Outcome([stage], "the selected set and its signs", kept, threshold)
+        return Outcome([stage], "the selected set and its signs", kept, threshold, reruns=reruns)
+
+
+def _rerun(
+    choose: Callable[[Floats], Bools], columns: Ints, scores: Floats, active: Ints, lines: Lines
+) -> Rerun:
+    moves = lines.scores[columns].T
+
+    def rerun(numbers: Ints, shifts: Floats) -> Ints:
+        found = np.empty(len(numbers), dtype=np.int64)
+        for line, at in outwards(numbers, shifts):
+            moved = scores + np.outer(shifts[at], moves[line])
+            chosen, own = choose(np.abs(moved)), columns == lines.features[line]
+            same = chosen[:, active].all(axis=1) & (chosen.sum(axis=1) == len(active))
+            signs = (moved[:, active] * scores[active] > 0).all(axis=1)
+            # A feature that is not among the screened columns was kept.
+            has_feature = chosen[:, own].all(axis=1) & (lines.features[line] >= 0)
+            found[at] = np.select(
+                [same & signs, same, has_feature], [SAME_OUTCOME, SAME_SET, HAS_FEATURE], DIFFERS
+            )
+        return found
+
+    return rerun
 
 
 def score_stage(

@@ -13,7 +13,6 @@ from selinf.problems.quadratic import SOLVED, UNBOUNDED, minimize_quadratic
 _NO_COLUMNS = np.empty(0, dtype=np.int64)
 _NEWTON_STEPS = 50
 _FLAT = 1e-10  # a relative fall at which separation shows, before rounding hides its curvature
-_RARE = 0.05  # Separation of no more than this share of the rows spoils only its own columns.
 _NEARLY_IN = 0.8  # Columns this close to entering join the working set, which saves passes over X.
 
 
@@ -48,9 +47,9 @@ class Penalty(NamedTuple):
 class NoMinimumError(ValueError):
     """The objective keeps falling as some coefficients grow."""
 
-    def __init__(self, message: str, coef: Floats, columns: Ints, is_local: bool) -> None:
+    def __init__(self, message: str, coef: Floats, columns: Ints) -> None:
         super().__init__(message)
-        self.coef, self.columns, self.is_local = coef, columns, is_local
+        self.coef, self.columns = coef, columns
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return ValueError, (str(self),)
@@ -224,6 +223,4 @@ def _failure(
         )
     else:
         message = f"The fit has no finite optimum, because {loss.runaway_cause.format(names)}"
-    moved = block.moved(step)
-    is_local = bool(np.mean(moved > 0.01 * moved.max()) <= _RARE)
-    return NoMinimumError(message, coef, runaway, is_local)
+    return NoMinimumError(message, coef, runaway)

@@ -39,9 +39,11 @@ class _Columns:
         self.vectors, self.products = self.expansion.columns, self.expansion.products
         self.metric = self.expansion.derivatives.hessian_times
 
-    def target_vectors(self) -> Floats:
+    def target_vectors(self, whole: bool) -> Floats:
         motion, targets = self.motion, self.motion.targets
-        if motion.query.noise.additive:
+        # A sandwich's direction is noisy row by row, and is right only in its products with X. So
+        # where the whole response is held fixed, only its part within the model is taken.
+        if motion.query.noise.additive and not (whole and targets.from_rows):
             return motion.row_shifts / self.expansion.derivatives.diagonal[:, None]
         return self.vectors(targets.columns) @ targets.pulls
 
@@ -51,7 +53,7 @@ class _Columns:
     def noise(self, basis: Floats) -> Floats:
         """Return G, where ω = Gᵀξ for a standard normal ξ."""
         query: Any = self.motion.query
-        return query.noise.loadings(basis, self.motion.loss.weights, query.expansion)
+        return query.noise.loadings(basis, query.expansion)
 
 
 class _Shares:
@@ -65,7 +67,7 @@ class _Shares:
     def metric(self, vectors: Floats) -> Floats:
         return vectors
 
-    def target_vectors(self) -> Floats:
+    def target_vectors(self, whole: bool) -> Floats:
         return self.vectors(self.motion.targets.columns) @ self.motion.targets.pulls
 
     def shifts(self, basis: Floats) -> Floats:
@@ -87,7 +89,7 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     spanned = _spans_targets(motion, stages)
     basis = selected
     if not spanned:
-        wanted = space.target_vectors()
+        wanted = space.target_vectors(whole=not stages)
         if cholesky_or_none(selected.T @ space.metric(selected)) is None:
             return None
         basis = _extended(space, selected, wanted[:, : len(targets)])
@@ -106,7 +108,7 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
         motion.active_rates(stage) @ ways for stage, (ways, _) in zip(stages, polars, strict=True)
     ]
     moves = linalg.block_diag(*rates, np.eye(basis.shape[1] - selected.shape[1], extra))
-    omega = row_noise.standard(motion.loss.weights) @ lifted
+    omega = row_noise.standard() @ lifted
     if by_rows and stages:  # For Cox and graphs, ω is only nearly a sum over the rows.
         omega[: selected.shape[1]] = np.concatenate(
             [_active_omega(motion, stage) for stage in stages]

@@ -7,6 +7,9 @@ from typing import NamedTuple
 EXACT, ASYMPTOTIC, APPROXIMATE, REFUSED = "exact", "asymptotic", "approximate", "refused"
 _NOT_LEAST_SQUARES = ("binomial", "poisson", "cox", "custom", "graph")
 _HEAVY = ("LaplaceNoise", "LogisticNoise")
+_INDEPENDENT = ("GaussianNoise", *_HEAVY)
+_SELECTING = ("box", "ranked", "groups", "rule")
+_BY_MEASURE, _PROPAGATED = ("mcmc", "ep", "mle"), ("ep", "mle")
 
 
 class Rule(NamedTuple):
@@ -21,7 +24,8 @@ def _rule(verdict: str, reason: str, **when: str | tuple[str, ...]) -> Rule:
     return Rule(verdict, {k: (v,) if isinstance(v, str) else v for k, v in when.items()}, reason)
 
 
-# The trait "event" is the shape of B: "box", "ranked" (top k, stepwise), "groups" or "exploration".
+# The trait "event" is the shape of B: "box", "ranked" (top k, stepwise), "groups",
+# "rule" (none that can be described) or "exploration".
 RULES = [
     _rule(
         REFUSED,
@@ -32,9 +36,94 @@ RULES = [
     ),
     _rule(
         REFUSED,
-        "The group lasso needs a randomizer: without one, its directions fix the data.",
+        "Without a randomizer, the group lasso's directions fix the data. Use given='set', or a "
+        "randomizer.",
         randomizer="None",
         event="groups",
+        given="outcome",
+    ),
+    _rule(
+        REFUSED,
+        "This way to select has no objective to add noise to. Use ResponseNoise or RowSplit.",
+        randomizer=_INDEPENDENT,
+        omega="not taken",
+    ),
+    _rule(
+        REFUSED,
+        "given='feature' needs target='full': a partial target changes with the other selected "
+        "features, so they must be held fixed too. Use given='set'.",
+        given="feature",
+        target="partial",
+    ),
+    _rule(
+        REFUSED,
+        "given='feature' needs exactly one query, since later ones may rest on the whole of an "
+        "earlier selection. Use given='set'.",
+        given="feature",
+        queries=("none", "several"),
+    ),
+    _rule(
+        REFUSED,
+        "Only reruns can condition on less than the whole outcome. Use method='rerun', or "
+        "given='outcome'.",
+        given=("set", "feature"),
+        method=(*_BY_MEASURE, "split"),
+        event=_SELECTING,
+    ),
+    _rule(
+        REFUSED,
+        "This selection has no reference measure to sample or approximate. Use method='rerun'.",
+        event="rule",
+        method=_BY_MEASURE,
+    ),
+    _rule(
+        REFUSED,
+        "Reruns cannot hold a group's direction fixed. Use given='set'.",
+        method="rerun",
+        event="groups",
+        given="outcome",
+    ),
+    _rule(
+        REFUSED,
+        "Each step's own noise is tied to the order of entry. Use given='outcome', or "
+        "ResponseNoise or RowSplit.",
+        randomizer=_INDEPENDENT,
+        steps="several",
+        given=("set", "feature"),
+    ),
+    _rule(
+        REFUSED,
+        "Clusters need the sandwich covariance. Leave model out.",
+        rows="clustered",
+        model=("saturated", "selected"),
+    ),
+    *(
+        _rule(
+            REFUSED,
+            "Fixed effects are absorbed on all the rows, so none are left out of them. Use "
+            "ResponseNoise.",
+            effects="absorbed",
+            randomizer="RowSplit",
+            **when,
+        )
+        for when in ({"method": "split"}, {"event": "exploration"})
+    ),
+    *(
+        _rule(
+            REFUSED,
+            "A whole noisy response cannot be held fixed where rows are clustered. Split the rows "
+            "instead.",
+            rows="clustered",
+            randomizer="ResponseNoise",
+            **when,
+        )
+        for when in ({"method": "split"}, {"event": "exploration"})
+    ),
+    _rule(
+        REFUSED,
+        "Drawing the data in full needs the fixed effects as columns, not absorbed.",
+        null="model",
+        effects="absorbed",
     ),
     _rule(
         REFUSED,
@@ -46,7 +135,7 @@ RULES = [
         REFUSED,
         "Cross-validation would see the unperturbed data, which is selection that is not "
         "accounted for. Use ResponseNoise or RowSplit, or give lam a number.",
-        randomizer=("None", "GaussianNoise", *_HEAVY),
+        randomizer=("None", *_INDEPENDENT),
         lam="cv",
     ),
     _rule(
@@ -69,22 +158,23 @@ RULES = [
     ),
     _rule(
         REFUSED,
-        "method='ep' needs Gaussian randomization. Use method='mcmc'.",
-        method="ep",
+        "Expectation propagation (method='ep' or 'mle') needs Gaussian randomization. "
+        "Use method='mcmc'.",
+        method=_PROPAGATED,
         randomizer=_HEAVY,
     ),
     _rule(
         REFUSED,
         "method='ep' cannot hold its accuracy for the group lasso, top-k screening or stepwise "
         "selection. Use method='mcmc'.",
-        method="ep",
+        method=_PROPAGATED,
         event=("ranked", "groups"),
     ),
     _rule(
         REFUSED,
         "method='ep' cannot integrate over the residual, as model='selected' asks here. "
         "Use method='mcmc'.",
-        method="ep",
+        method=_PROPAGATED,
         residual="free",
     ),
     _rule(
@@ -103,23 +193,36 @@ RULES = [
         REFUSED,
         "Drawing the data in full needs a law for them: use model='selected'.",
         null="model",
-        model=("saturated", "nonparametric"),
+        model=("auto", "saturated", "nonparametric"),
     ),
     _rule(ASYMPTOTIC, "the estimates are taken to be normal", family=_NOT_LEAST_SQUARES),
-    _rule(ASYMPTOTIC, "the estimates are taken to be normal", model="nonparametric"),
+    _rule(ASYMPTOTIC, "the estimates are taken to be normal", variance="sandwich"),
     _rule(
         ASYMPTOTIC,
         "the noise of a row split is taken to be normal",
         randomizer="RowSplit",
-        method=("mcmc", "ep"),
-        event=("box", "ranked", "groups"),
+        method=(*_BY_MEASURE, "rerun"),
+        event=_SELECTING,
     ),
     _rule(APPROXIMATE, "σ is estimated", sigma="estimated"),
+    _rule(APPROXIMATE, "the variances are estimated", variance="larger", family="gaussian"),
+    _rule(
+        APPROXIMATE,
+        "reruns without noise can miss a stretch under a quarter of a standard error",
+        method="rerun",
+        randomizer="None",
+    ),
+    _rule(APPROXIMATE, "few features are taken to matter", controls="selected"),
+    _rule(
+        APPROXIMATE,
+        "the level was raised until the selection could be tested, and is treated as fixed",
+        lam="raised",
+    ),
     _rule(
         APPROXIMATE,
         "the choice of lam is accounted for to second order",
         lam="cv",
-        method=("mcmc", "ep"),
+        method=(*_BY_MEASURE, "rerun"),
     ),
     _rule(
         APPROXIMATE,
@@ -127,7 +230,7 @@ RULES = [
         lam="spread",
         family="gaussian",
     ),
-    _rule(APPROXIMATE, "expectation propagation is an approximation", method="ep"),
+    _rule(APPROXIMATE, "expectation propagation is an approximation", method=_PROPAGATED),
 ]
 
 

@@ -14,6 +14,9 @@ import numpy as np
 from selinf._support.arrays import Bools, Floats
 from selinf.losses.linear import LinearExpansion
 from selinf.losses.loss import Loss
+from selinf.problems.base import Stage
+from selinf.problems.reruns import Lines
+from selinf.selection.line_noise import LineNoise, along_entries
 
 
 @dataclass(eq=False)
@@ -49,6 +52,10 @@ class Noise:
         """Return 1/τ² for each score, the precision with which the query sees it."""
         return np.inf
 
+    def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise | None:
+        """Return the noise on each line, given the rows' shares in minus each estimate."""
+        return None
+
 
 @dataclass(eq=False)
 class AddedNoise(Noise):
@@ -70,6 +77,18 @@ class AddedNoise(Noise):
     def information_seen(self, plain_variance: Callable[[], Floats]) -> Floats:
         return len(self.entries) * plain_variance() / self.variance
 
+    def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise:
+        every = np.arange(self.loss.size)
+        parts = [(stage.columns, stage.scores(lines.scores)) for stage in stages]
+        entries, rates = [], []
+        for omega, (columns, moves) in zip(
+            self.entries, parts or [(every, lines.scores)], strict=True
+        ):
+            entries.append(omega[columns] / self.scale[columns])
+            rates.append(-moves / self.scale[columns, None])
+        variance = float(self.variance[0] / self.scale[0] ** 2)
+        return along_entries(np.concatenate(entries), np.vstack(rates), self.law, variance)
+
 
 @dataclass(eq=False)
 class RowNoise(Noise, ABC):
@@ -83,11 +102,11 @@ class RowNoise(Noise, ABC):
         return self.tau**-2
 
     @abstractmethod
-    def standard(self, weights: Floats) -> Floats:
+    def standard(self) -> Floats:
         """Return ξ, whose entries have mean 0 and variance 1."""
 
     @abstractmethod
-    def loadings(self, basis: Floats, weights: Floats, around: LinearExpansion) -> Floats:
+    def loadings(self, basis: Floats, around: LinearExpansion) -> Floats:
         """Return G."""
 
 
@@ -106,11 +125,16 @@ class NoisyResponse(RowNoise):
     def score_variance(self, plain: Floats) -> Floats:
         return plain * (1 + self.tau**2)
 
-    def standard(self, weights: Floats) -> Floats:
-        return -self.draw * np.sqrt(weights) / self.sd
+    def standard(self) -> Floats:
+        return -self.draw * np.sqrt(self.loss.weights) / self.sd
 
-    def loadings(self, basis: Floats, weights: Floats, around: LinearExpansion) -> Floats:
+    def loadings(self, basis: Floats, around: LinearExpansion) -> Floats:
+        weights = self.loss.weights
         return (self.sd * np.sqrt(weights) / weights.sum())[:, None] * basis
+
+    def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise:
+        unit = np.sqrt(self.loss.weights) / self.sd
+        return along_entries(unit * self.draw, unit[:, None] * lines.response)
 
 
 @dataclass(eq=False)
@@ -118,13 +142,19 @@ class SomeRows(RowNoise):
     """A draw of `RowSplit`."""
 
     used: Bools
+    xi: Floats
 
     @property
     def shown(self) -> Bools:
         return self.used
 
-    def standard(self, weights: Floats) -> Floats:
-        return (self.used * weights.sum() / weights[self.used].sum() - 1) / self.tau
+    def standard(self) -> Floats:
+        return self.xi
 
-    def loadings(self, basis: Floats, weights: Floats, around: LinearExpansion) -> Floats:
+    def loadings(self, basis: Floats, around: LinearExpansion) -> Floats:
         return self.tau * around.shares_along(basis)
+
+    def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise:
+        """U is the estimate on the rows that are shown, by one Newton step."""
+        sd = self.tau * np.sqrt(np.vecdot(shares.T, shares.T))
+        return LineNoise(np.maximum(sd, 1e-6), -self.tau * self.xi @ shares)

@@ -52,7 +52,7 @@ class Query:
     """
 
     def __init__(self, selection: Selection) -> None:
-        self._selection, self._stages = selection, selection.stages
+        self._selection = selection
         self.problem, self.randomizer = selection.problem, selection.randomizer
         self.draw = None if self.randomizer is None else selection.noise.draw.copy()
         self.lam = selection.outcome.lam
@@ -67,7 +67,16 @@ class Query:
 
     @property
     def candidates(self) -> list[Hashable]:
-        return self._selection.names(np.sort(self._stages[0].columns))
+        selection = self._selection
+        return selection.names(
+            np.sort(selection.stages[0].columns) if selection.stages else selection.candidates
+        )
+
+    @property
+    def _stages(self) -> list[Stage]:
+        if not self._selection.stages:
+            raise ValueError(f"{self}. It reports a selection alone, with no solution or map ψ.")
+        return self._selection.stages
 
     @property
     def coef(self) -> Floats:

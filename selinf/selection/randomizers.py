@@ -92,20 +92,27 @@ class RowSplit(_Holdout):
     uses_sigma = False
 
     def perturb(self, request: Request) -> SomeRows:
-        n = request.data.n
-        used = np.zeros(n, dtype=bool)
+        loss, n = request.data.loss, request.data.n
+        clusters = loss.clusters
+        chosen = np.zeros(clusters.count, dtype=bool)
         if request.draw is None:
-            used[request.rng.permutation(n)[: round((1 - self.holdout) * n)]] = True
+            order = request.rng.permutation(clusters.count)
+            chosen[order[: round((1 - self.holdout) * clusters.count)]] = True
         else:
-            used[self._rows(np.asarray(request.draw), n)] = True
-        shown = np.count_nonzero(used)
-        if not 2 <= shown < n:
+            rows = np.arange(n)[self._rows(np.asarray(request.draw), n)]
+            chosen[clusters.codes[rows]] = True
+            if np.count_nonzero(chosen[clusters.codes]) != len(rows):
+                raise ValueError("draw splits a cluster. Show all of each cluster's rows, or none.")
+        used, shown = chosen[clusters.codes], np.count_nonzero(chosen)
+        if not 2 <= shown < clusters.count:
             raise ValueError(
-                f"The split shows {shown} of {n} rows. It must show two or more and hold out one "
-                "or more: change holdout or draw."
+                f"The split shows {shown} of {clusters.count} "
+                f"{'rows' if clusters.count == n else 'clusters'}. It must show two or more and "
+                "hold out one or more: change holdout or draw."
             )
-        tau = math.sqrt((n - shown) / shown)
-        return SomeRows(request.data.loss.on_rows(used), np.flatnonzero(used), tau, used)
+        tau = math.sqrt((clusters.count - shown) / shown)
+        xi = clusters.spread((chosen * loss.weights.sum() / loss.weights[used].sum() - 1) / tau)
+        return SomeRows(loss.on_rows(used), np.flatnonzero(used), tau, used, xi)
 
     @staticmethod
     def _rows(draw: Any, n: int) -> Any:

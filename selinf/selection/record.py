@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from selinf._support.seeds import rank_hash, stream
 from selinf.losses.linear import LinearLoss
 from selinf.losses.loss import Expansion
 from selinf.problems.base import Outcome, Problem, Stage, View
-from selinf.problems.solver import null_solution
+from selinf.problems.reruns import DIFFERS, HAS_FEATURE, SAME_OUTCOME, SAME_SET, Lines, Rerun
+from selinf.problems.solver import NoMinimumError, null_solution
 from selinf.selection.combinations import judge
 from selinf.selection.noise import Noise
 from selinf.selection.randomizers import Randomizer, Request
+from selinf.selection.variances import residual_score_variance
 
 
 class Selection:
@@ -27,6 +29,10 @@ class Selection:
         self.problem, self.randomizer, self.steps = problem, randomizer, request.steps
         name = "None" if randomizer is None else type(randomizer).__name__
         self.traits = {"family": data.family, "randomizer": name}  # for the table of combinations
+        if not getattr(problem, "takes_omega", True):
+            self.traits["omega"] = "not taken"
+        if (self.steps or 1) > 1:
+            self.traits["steps"] = "several"
         judge([self.traits])
         if randomizer is None and request.draw is not None:
             raise ValueError("draw needs a randomizer, but randomizer is None.")
@@ -40,9 +46,11 @@ class Selection:
         else:
             self.outcome = problem.solve(self.view())
             self._check_stages()
+        if any(stage.raised for stage in self.stages):
+            self.traits["lam"] = "raised"
         self.traits["event"] = _event(self.stages) if self.outcome.selected is None else "rule"
         judge([self.traits])
-        self.columns, self.signs = self._reported()
+        self.columns, self.signs = self._reported(self.outcome)
 
     @property
     def stages(self) -> list[Stage]:
@@ -52,19 +60,33 @@ class Selection:
         """Return what the problem may look at."""
         loss, omega = self.noise.loss, self.noise.omega(self.steps or 1)
         features = self.data.features
-        return View(loss, self.candidates, omega, features, self._score_sd, self._tuning_rng)
+        return View(
+            loss,
+            self.candidates,
+            omega,
+            features,
+            self._score_sd,
+            self._tuning_rng,
+            self._sigma,
+            self.data.dataset._replace(y=None),
+        )
 
     def _score_sd(self, *, marginal: bool = False) -> Floats:
         loss = self.noise.loss
         if marginal and isinstance(loss, LinearLoss):
             self.traits["lam"] = "spread"
-            rows = loss.likelihood.derivatives(loss.predictor(null_solution(loss).point)).gradient
             # These rows already hold any noise in the data, so only noise beyond them is added.
-            return np.sqrt(
-                loss.design.rms**2 * (rows @ rows) + self.noise.score_variance(0 * loss.design.rms)
-            )
+            variance = residual_score_variance(loss, null_solution(loss).point)
+            return np.sqrt(variance + self.noise.score_variance(np.zeros(loss.size)))
         self.uses_sigma = True
-        return np.sqrt(self.noise.score_variance(self.data.score_variance(loss)))
+        variance = self.data.score_variance(loss)
+        # With clusters the variance is measured on what the query sees, noise and all.
+        measured = self.data.clustered and self.noise.response_precision > 0
+        return np.sqrt(variance if measured else self.noise.score_variance(variance))
+
+    def _sigma(self) -> float:
+        self.uses_sigma = True
+        return self.data.sigma() if self.data.family == "gaussian" else 1.0
 
     def _tuning_rng(self) -> np.random.Generator:
         """Even the folds depend only on what the query sees."""
@@ -80,14 +102,40 @@ class Selection:
         if not all(np.array_equal(stage.point, stages[0].point) for stage in stages[1:]):
             raise ValueError("A problem's stages must share one point. Make them separate queries.")
 
-    def _reported(self) -> tuple[list[int], list[int]]:
-        signs = dict.fromkeys([*self.outcome.kept, *(self.outcome.selected or [])], 0)
-        for stage in self.stages:
+    def _reported(self, outcome: Outcome) -> tuple[list[int], list[int]]:
+        signs = dict.fromkeys([*outcome.kept, *(outcome.selected or [])], 0)
+        for stage in outcome.stages:
             found = np.sign(stage.coef).astype(int).tolist()
             for column, sign in zip(stage.columns[stage.active].tolist(), found, strict=True):
                 signs.setdefault(column, sign)
         columns = list(signs) if self.steps else sorted(signs)
         return columns, [signs[column] for column in columns]
+
+    def rerun(self, lines: Lines) -> Rerun:
+        """Return the problem's own way to rerun, or else one that solves it afresh."""
+        if self.outcome.reruns is not None:
+            return self.outcome.reruns(lines)
+        if any(stage.tuning is not None for stage in self.stages):
+            raise ValueError(
+                "A problem that draws its level must bring its own reruns. Use method='mcmc'."
+            )
+        view, problem = self.view(), cast(Problem, self.problem)
+
+        def compare(line: int, shift: float) -> int:
+            if lines.response is None:
+                moved = view._replace(omega=view.omega - shift * lines.scores[:, line])
+            else:
+                y = cast(LinearLoss, view.loss).y + shift * lines.response[:, line]
+                moved = view._replace(loss=view.loss.with_response(y))
+            try:
+                columns, signs = self._reported(problem.solve(moved))
+            except NoMinimumError:
+                return DIFFERS
+            if set(columns) == set(self.columns):
+                return SAME_OUTCOME if (columns, signs) == (self.columns, self.signs) else SAME_SET
+            return HAS_FEATURE if lines.features[line] in columns else DIFFERS
+
+        return lambda numbers, shifts: np.array(list(map(compare, numbers, shifts, strict=False)))
 
     def names(self, columns: Any) -> list[Hashable]:
         """Return the user's names for some columns."""
@@ -105,8 +153,10 @@ class Selection:
             return f"Free exploration with {noise}"
         name = "threshold" if hasattr(self.problem, "threshold") else "lam"
         level = "" if self.outcome.lam is None else f" at {name} = {self.outcome.lam:.4g}"
-        count = f"{len(self.columns)} of {len({*self.candidates.tolist(), *self.columns})}"
-        return f"{type(self.problem).__name__}{level}, with {noise}, selected {count}"
+        kept = set(self.outcome.kept)
+        count = f"{len(set(self.columns) - kept)} of {len(set(self.candidates.tolist()) - kept)}"
+        besides = f", besides {len(kept)} kept" if kept else ""
+        return f"{type(self.problem).__name__}{level}, with {noise}, selected {count}{besides}"
 
 
 def _event(stages: list[Stage]) -> str:

@@ -1,6 +1,6 @@
 """The estimate of σ: made once, from all columns, before any query."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, special
@@ -11,32 +11,48 @@ from selinf.losses.linear import LinearLoss
 from selinf.problems.solver import Penalty, null_solution, solve
 
 _SPARE_ROWS = 100  # With fewer, the full model's estimate is too rough.
+_FEWEST_SPARE = 3
 _LARGEST_GRAM = 1000
 _PERFECT = 1e-16  # of the variance of y
 _TAPER = 1.5, 4.5  # where the penalty starts and ends its fall, in multiples of itself
 
 
-def estimate_sigma(loss: LinearLoss, columns: Ints) -> tuple[float, int, str]:
-    """Return σ̂, its degrees of freedom and its source."""
-    n = len(loss.y) - loss.intercept
-    spread = _residual_sum(loss, null_solution(loss).point)
-    if n - len(columns) >= _SPARE_ROWS - 1:
-        point, used = _least_squares(loss, columns)
-        source = "the fit of all columns"
-    else:
-        point, used = _scaled_lasso(loss, columns, n, spread)
-        source = "the scaled lasso"
-    total = _residual_sum(loss, point)
-    if used >= n or total <= _PERFECT * spread:
+class Sigma(NamedTuple):
+    """An estimate of σ."""
+
+    value: float
+    freedom: int
+    source: str
+    residuals: Floats  # times the roots of the weights
+
+
+def estimate_sigma(loss: LinearLoss, columns: Ints) -> Sigma:
+    """Estimate σ by least squares or, with few rows to spare, by the scaled lasso."""
+    n, spread = loss.freedom, float(np.sum(_residuals(loss, null_solution(loss).point) ** 2))
+
+    def estimate(point: Floats, used: int, source: str) -> Sigma:
+        residuals = _residuals(loss, point)
+        total = residuals @ residuals if used < n else 0.0
+        return Sigma(float(np.sqrt(total / max(n - used, 1))), n - used, source, residuals)
+
+    spare, found = n - len(columns), None
+    if spare >= _FEWEST_SPARE and (spare >= _SPARE_ROWS - 1 or len(columns) <= _LARGEST_GRAM):
+        found = estimate(*_least_squares(loss, columns), "the fit of all columns")
+    if found is None or spare < _SPARE_ROWS - 1:
+        sparse = estimate(*scaled_lasso(loss, columns), "the scaled lasso")
+        # The lasso misses large effects that cancel. Least squares shows it when it has.
+        ceiling = found and found.value * np.sqrt(
+            found.freedom / special.chdtri(found.freedom, 0.999)
+        )
+        found = found if found and not 0 < sparse.value <= ceiling else sparse
+    if found.value**2 * found.freedom <= _PERFECT * spread:
         raise PerfectFitError("The columns fit y perfectly, so σ cannot be estimated. Give sigma.")
-    return float(np.sqrt(total / (n - used))), n - used, source
+    return found
 
 
-def _residual_sum(loss: LinearLoss, point: Floats) -> float:
-    residual = (
-        loss.y - loss.offset - loss.design.times(point[: loss.size]) - point[loss.size :].sum()
-    )
-    return float(loss.weights @ residual**2)
+def _residuals(loss: LinearLoss, point: Floats) -> Floats:
+    fitted = loss.offset + loss.design.times(point[: loss.size]) + point[loss.size :].sum()
+    return np.sqrt(loss.weights) * (loss.y - fitted)
 
 
 def _least_squares(loss: LinearLoss, columns: Ints) -> tuple[Floats, int]:
@@ -77,12 +93,14 @@ def _quantile_level(p: int) -> float:
     return float(np.sqrt(2) * np.interp(0.0, grid**4 + 2 * grid**2 - p * special.ndtr(-grid), grid))
 
 
-def _scaled_lasso(loss: LinearLoss, columns: Ints, n: int, spread: float) -> tuple[Floats, int]:
+def scaled_lasso(loss: LinearLoss, columns: Ints) -> tuple[Floats, int]:
     """Find the lasso whose penalty is in proportion to its own residual spread.
 
     Shrinking large coefficients would inflate that spread, so their penalty tapers off, as in the
-    SCAD of Fan and Li (2001).
+    SCAD of Fan and Li (2001). Returns the solution and the size of its support, which is all the
+    degrees of freedom if the fit is perfect.
     """
+    n, spread = loss.freedom, float(np.sum(_residuals(loss, null_solution(loss).point) ** 2))
     zeros, level = np.zeros(loss.size), np.full(loss.size, np.inf)
     rms = loss.design.rms[columns]
     unit = _quantile_level(len(columns)) / np.sqrt(loss.total_weight)

@@ -20,10 +20,14 @@ class Estimators(NamedTuple):
     estimate: Floats
     pulls: Floats  # (column, target)
 
+    def combined(self, weights: Floats) -> Estimators:
+        """Return the estimators with these weights, a column for each, on the present ones."""
+        return self._replace(estimate=self.estimate @ weights, pulls=self.pulls @ weights)
 
-def contrasts_of(refit: Refit, contrasts: Floats) -> Estimators:
-    """Return the estimators with these weights, one column each, on a refit's coefficients."""
-    return Estimators(refit, refit.columns, refit.coef @ contrasts, refit.inverse @ contrasts)
+
+def coefficients_of(refit: Refit) -> Estimators:
+    """Return the estimators of a refit's own coefficients."""
+    return Estimators(refit, refit.columns, refit.coef, refit.inverse)
 
 
 class Targets(ABC):
@@ -43,9 +47,14 @@ class Targets(ABC):
         return len(self.estimate)
 
     @cached_property
-    def influence(self) -> Floats:
-        """Each row's part in each standardized estimate, up to a common sign."""
+    def shares(self) -> Floats:
+        """Each row's part in minus each standardized estimate."""
         return self.refit.expansion.shares(self.columns) @ self.pulls
+
+    @cached_property
+    def influence(self) -> Floats:
+        """The rows' parts that, through their shares in the gradient, move the scores."""
+        return self.shares
 
     @cached_property
     def fitted(self) -> Floats:
@@ -100,28 +109,3 @@ class ModelTargets(Targets):
 
     def correlation(self) -> Floats:
         return self.fitted.T @ self._curved
-
-
-class SandwichTargets(Targets):
-    """The covariance from the rows' own shares in the gradient."""
-
-    from_rows = True
-
-    def __init__(self, estimators: Estimators, widened: bool) -> None:
-        expansion = estimators.refit.expansion
-        parts = expansion.shares(estimators.columns) @ estimators.pulls
-        plain = np.sqrt(np.vecdot(parts.T, parts.T))
-        parts /= np.maximum(plain, 1e-300)
-        factor: Any = 1.0
-        if widened:
-            n = int(np.count_nonzero(estimators.refit.loss.weights))
-            used = len(estimators.columns) if isinstance(expansion, LinearExpansion) else 0
-            factor = np.sqrt(n / max(n - used, 1)) * (1 + 1.5 * np.sum(parts**4, axis=0))
-        super().__init__(estimators, plain * factor)
-        self._parts, self.influence = parts * (self.signs / factor), parts * (self.signs * factor)
-
-    def row_shifts(self, around: LinearExpansion) -> Floats:
-        return around.share_rows(self.influence)
-
-    def correlation(self) -> Floats:
-        return self._parts.T @ self._parts

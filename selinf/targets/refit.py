@@ -11,6 +11,8 @@ from selinf.losses.loss import Expansion, Loss
 from selinf.problems.solver import NoMinimumError, embed, fit_unpenalized, null_solution
 
 _COLLINEAR = 1e-11  # the least share of a column's variance that the others must leave
+_UNDETERMINED = 1e6  # the variance of a standardized coefficient, times the number of rows
+SEPARATES = "it separates some rows perfectly"
 
 
 class Refit(NamedTuple):
@@ -23,6 +25,7 @@ class Refit(NamedTuple):
     point: Floats
     expansion: Expansion
     lost: dict[int, str]  # columns whose coefficients cannot be estimated, each with the reason
+    aliased: dict[int, list[int]]  # the columns that were left out, and those they combine
 
 
 def cholesky_or_none(gram: Floats, sizes: Floats | None = None) -> Floats | None:
@@ -37,7 +40,9 @@ def cholesky_or_none(gram: Floats, sizes: Floats | None = None) -> Floats | None
 
 def refit(loss: Loss, columns: Ints, *, one_step_from: Floats | None = None) -> Refit:
     """Fit some columns to convergence, or by one Newton step from a point."""
-    columns, lost = _independent(loss, columns) if isinstance(loss, LinearLoss) else (columns, {})
+    lost, aliased, separated = dict[int, str](), dict[int, list[int]](), False
+    if isinstance(loss, LinearLoss):
+        columns, lost, aliased = _independent(loss, columns)
     block, k = loss.block(columns), len(columns)
     if one_step_from is not None:
         coef = np.append(one_step_from[columns], one_step_from[loss.size :])
@@ -49,51 +54,63 @@ def refit(loss: Loss, columns: Ints, *, one_step_from: Floats | None = None) -> 
                 loss, block, np.append(np.zeros(k), null_solution(loss).point[loss.size :])
             )
         except NoMinimumError as error:
-            if not error.is_local:
+            if not isinstance(loss, LinearLoss):
                 raise
-            coef = error.coef
-            lost |= dict.fromkeys(error.columns.tolist(), "it separates a few rows perfectly")
+            coef, separated = error.coef, True
+            lost |= dict.fromkeys(error.columns.tolist(), SEPARATES)
     gradient, hessian = block.derivatives(coef)
     scale = 1 / np.sqrt(np.maximum(hessian.diagonal(), 1e-300))
     hessian = hessian * scale * scale[:, None]
-    if lost:
-        hessian += _COLLINEAR * np.eye(len(hessian))
-    elif not loss.quadratic and cholesky_or_none(hessian) is None:
+    flat = not loss.quadratic and cholesky_or_none(hessian) is None
+    if flat and not isinstance(loss, LinearLoss):
         names = listing(loss.names[column] for column in columns)
         raise ValueError(f"The loss is flat along a combination of {names}. Test fewer features.")
+    if separated or flat:
+        hessian += _COLLINEAR * np.eye(len(hessian))
     inverse = np.linalg.inv(hessian) * scale * scale[:, None]
-    stepped = coef if lost and not loss.quadratic else coef - inverse @ gradient
+    if isinstance(loss, LinearLoss) and (separated or flat):
+        # Whatever only the perfectly fitted rows determine is lost with them.
+        variances = inverse.diagonal()[:k] * loss.design.rms[columns] ** 2
+        reason = SEPARATES if separated else "the loss is flat along it"
+        lost = dict.fromkeys(columns[~(np.abs(variances) < _UNDETERMINED)].tolist(), reason) | lost
+    stepped = coef if separated or flat else coef - inverse @ gradient
     point = embed(loss, columns, coef if one_step_from is not None else stepped)
-    return Refit(loss, columns, stepped[:k], inverse[:k, :k], point, loss.expand(point), lost)
+    expansion = loss.expand(point)
+    return Refit(loss, columns, stepped[:k], inverse[:k, :k], point, expansion, lost, aliased)
 
 
-def _independent(loss: LinearLoss, columns: Ints) -> tuple[Ints, dict[int, str]]:
-    """Refuse collinear columns; if they are so only on held-out rows, drop some and mark all."""
-    rows, centred = np.count_nonzero(loss.weights), loss.centred
+def _independent(
+    loss: LinearLoss, columns: Ints
+) -> tuple[Ints, dict[int, str], dict[int, list[int]]]:
+    """Leave out each column that earlier ones determine, as R's lm does."""
+    rows = np.count_nonzero(loss.weights)
     held_out = rows < len(loss.weights)
-    if len(columns) + centred > rows:
+    if len(columns) > loss.freedom:
         raise ValueError(
             f"{len(columns)} features are collinear on {rows}{' held-out' if held_out else ''} "
             "rows. Test fewer: select with a larger lam or threshold, or a smaller k."
         )
+    rms = loss.design.rms[columns]
     Z = loss.design.columns(columns)
-    if centred:
+    if loss.centred:
         Z -= loss.shares @ Z
     Z *= np.sqrt(loss.shares)[:, None]
-    rms = loss.design.rms[columns]
     gram = Z.T @ Z / rms / rms[:, None]
     if cholesky_or_none(gram, np.ones(len(columns))) is not None:
-        return columns, {}
-    values, vectors = np.linalg.eigh(gram)
-    null_space = vectors[:, values <= max(_COLLINEAR, values[0])]
-    involved = columns[np.linalg.norm(null_space, axis=1) > 1e-4]
-    if not held_out:
-        raise ValueError(
-            f"The tested columns {listing(loss.names[j] for j in involved)} are collinear"
-            f"{' with each other or the intercept' * centred}. Leave one of them out."
+        return columns, {}, {}
+    left, kept, aliased = gram.copy(), list[int](), {}
+    for j, column in enumerate(columns.tolist()):
+        if left[j, j] > _COLLINEAR:
+            left[j:, j:] -= np.outer(left[j:, j], left[j, j:] / left[j, j])
+            kept.append(j)
+        else:
+            weights = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, j])
+            aliased[column] = columns[kept][np.abs(weights) > 1e-4].tolist()
+    if held_out:  # The others' coefficients would mean something else than on all the rows.
+        involved = [j for column, others in aliased.items() for j in (column, *others)]
+        return (
+            columns[kept],
+            dict.fromkeys(involved, "it is constant or collinear on the held-out rows"),
+            {},
         )
-    from scipy import linalg
-
-    dropped = linalg.qr(null_space.T, pivoting=True)[2][: null_space.shape[1]]
-    reason = "it is constant or collinear on the held-out rows"
-    return np.delete(columns, dropped), dict.fromkeys(involved.tolist(), reason)
+    return columns[kept], dict.fromkeys(aliased, "it is collinear with earlier columns"), aliased

@@ -1,0 +1,122 @@
+"""Finds, before any query, whether the data vary more than their family's model allows."""
+
+import numpy as np
+from scipy import special
+
+from selinf._support.arrays import Floats, Ints
+from selinf._support.compiling import compiled_leaf
+from selinf.losses.design import Design
+from selinf.losses.linear import LinearLoss
+from selinf.problems.solver import (
+    NoMinimumError,
+    Penalty,
+    embed,
+    fit_unpenalized,
+    null_solution,
+    solve,
+)
+
+_LEVEL = 0.1  # of the test of equal variances; a false alarm only costs a little length
+_PILOT_ROUNDS = 5
+_BATCH = 2**21  # entries of a temporary array
+
+
+@compiled_leaf
+def _square_sums(X: Floats, center: Floats, unit: Floats, values: Floats, sums: Floats) -> None:
+    """Add up z², z⁴ and z²·values for each standardized column z, in the order of memory."""
+    if X.strides[0] > X.strides[1]:
+        for i in range(X.shape[0]):
+            for j in range(X.shape[1]):
+                square = ((X[i, j] - center[j]) * unit[j]) ** 2
+                sums[0, j] += square
+                sums[1, j] += square * square
+                sums[2, j] += square * values[i]
+        return
+    for j in range(X.shape[1]):
+        second = fourth = across = 0.0
+        for i in range(X.shape[0]):
+            square = ((X[i, j] - center[j]) * unit[j]) ** 2
+            second += square
+            fourth += square * square
+            across += square * values[i]
+        sums[0, j], sums[1, j], sums[2, j] = second, fourth, across
+
+
+def column_with_variance(design: Design, columns: Ints, residuals: Floats) -> int | None:
+    """Return the column along which the errors' spread grows most, if that is beyond chance.
+
+    A coefficient's usual variance is too small when large errors go with large squares of its
+    column. So the test is of that correlation, one-sided, with Bonferroni's correction.
+    """
+    n, X = len(residuals), design.X
+    sizes = np.abs(residuals) - np.abs(residuals).mean()
+    unit, sums = 1 / (design.rms * design.scale), np.zeros((3, X.shape[1]))
+    if isinstance(X, np.ndarray):
+        _square_sums(X, design.center, unit, sizes, sums)
+    else:
+        at_zero, extra = (design.center * unit) ** 2, X.copy()
+        counts = np.diff(X.indptr)
+        center, scale, base = (np.repeat(v, counts) for v in (design.center, unit, at_zero))
+        extra.data = ((X.data - center) * scale) ** 2 - base
+        total, squares = extra.sum(axis=0), extra.power(2).sum(axis=0)
+        sums[:] = total + n * at_zero, squares + at_zero * (2 * total + n * at_zero), sizes @ extra
+    second, fourth, across = sums[:, columns]
+    spread = fourth - second**2 / n
+    varies = spread > 1e-9 * fourth  # The square of a balanced dummy does not.
+    scores = across[varies] / np.sqrt(spread[varies] * np.mean(sizes**2) + 1e-300)
+    if len(scores) == 0 or special.ndtr(-scores.max()) * len(scores) > _LEVEL:
+        return None
+    return int(columns[varies][scores.argmax()])
+
+
+def observed_score_variance(loss: LinearLoss, columns: Ints, modelled: Floats) -> Floats:
+    """Return each pure-noise column's variance of score, from the residuals of a pilot fit.
+
+    With clusters it is each column's own cluster-robust variance. Otherwise it is ``modelled``
+    times the counts' dispersion, where that is clearly above 1. The pilot is a lasso at the level
+    that this variance implies, refitted, in turn (Belloni, Chernozhukov, Hansen and Kozbur 2016).
+    """
+    solution, point = null_solution(loss), null_solution(loss).point
+    zeros, level = np.zeros(loss.size), np.full(loss.size, np.inf)
+    variance = _variance_at(loss, point, modelled)
+    for _ in range(_PILOT_ROUNDS):
+        if variance is modelled:
+            break
+        level[columns] = np.sqrt(2 * np.log(len(columns) + 1) * variance[columns])
+        try:
+            solution = solve(loss, Penalty(level, zeros, zeros), solution, tolerance=1e-6)
+            support = np.flatnonzero(solution.point[: loss.size])
+            if (
+                np.array_equal(support, np.flatnonzero(point[: loss.size]))
+                or 2 * len(support) > loss.freedom
+            ):
+                break
+            start = np.append(solution.point[support], solution.point[loss.size :])
+            point = embed(loss, support, fit_unpenalized(loss, loss.block(support), start))
+        except NoMinimumError:
+            break
+        variance = _variance_at(loss, point, modelled)
+    return variance
+
+
+def residual_score_variance(loss: LinearLoss, point: Floats) -> Floats:
+    """Return each column's variance of score, were all that a fit leaves mere noise."""
+    around = loss.expand(point)
+    unclustered = loss.design.rms**2 * (around.derivatives.gradient @ around.derivatives.gradient)
+    if loss.clusters.count == len(loss.y):
+        return unclustered
+    batches = np.array_split(np.arange(loss.size), -(-loss.size * len(loss.y) // _BATCH))
+    sums = [np.sum(around.shares(batch) ** 2, axis=0) for batch in batches]
+    return np.maximum(np.concatenate(sums), 1e-6 * unclustered)
+
+
+def _variance_at(loss: LinearLoss, point: Floats, modelled: Floats) -> Floats:
+    correction = loss.freedom / (loss.freedom - np.count_nonzero(point[: loss.size]))
+    if loss.clusters.count < len(loss.y):
+        return correction * residual_score_variance(loss, point)
+    rows = loss.expand(point).derivatives
+    expected = loss.shares * rows.diagonal
+    dispersion = correction * (rows.gradient @ rows.gradient) / expected.sum()
+    # Two standard errors of that ratio, for counts that are not small.
+    chance = 2 * np.sqrt(2 * (expected @ expected)) / expected.sum()
+    return modelled * dispersion if dispersion > 1 + chance else modelled
