@@ -11,12 +11,12 @@ from .extensions.regreg_penalty import RegregPenalty
 from .extensions.regreg_shortcut import from_regreg
 from .losses.families import RowLoss
 from .problems.base import Outcome, Problem, Stage, View
+from .problems.forward_stepwise import ForwardStepwise
 from .problems.graphical_lasso import GraphicalLasso
 from .problems.group_lasso import GroupLasso
 from .problems.lasso import Lasso
 from .problems.screening import MarginalScreening
 from .problems.selector import Selector
-from .problems.stepwise import ForwardStepwise
 from .results.draws import Draws, MonteCarloPValue
 from .results.fit import Fit
 from .selection.exploration import Exploration

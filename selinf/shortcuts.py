@@ -8,12 +8,12 @@ import numpy as np
 
 from selinf._support.checks import suggestion
 from selinf.analysis import Analysis, OneCall
+from selinf.problems.forward_stepwise import ForwardStepwise
 from selinf.problems.graphical_lasso import GraphicalLasso
 from selinf.problems.group_lasso import GroupLasso
 from selinf.problems.lasso import Lasso
 from selinf.problems.screening import MarginalScreening
 from selinf.problems.selector import Selector
-from selinf.problems.stepwise import ForwardStepwise
 from selinf.results.fit import Fit
 from selinf.selection.randomizers import choose_randomizer
 from selinf.targets.controls import read_exposures
