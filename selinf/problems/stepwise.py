@@ -132,7 +132,7 @@ def _observations(loss: LinearLoss) -> int:
 
 def _margins(view: View, parts: list[list[int]]) -> list[tuple[int, int]]:
     """Pair the number of each term that an interaction is made of with that of the interaction."""
-    described = getattr(getattr(view, "dataset", None), "terms", None) or {}
+    described = view.dataset.terms or {}
     owner = {j: number for number, part in enumerate(parts) for j in part}
     pairs = {
         (owner[low], owner[high])
