@@ -19,6 +19,7 @@ from selinf.inputs.columns import (
 )
 from selinf.inputs.designs import is_labels
 from selinf.inputs.factors import non_numeric, tidy_frame
+from selinf.inputs.given import Table, frozen, frozen_values
 from selinf.inputs.matrices import dense_matrix, sparse_matrix, to_dense
 from selinf.inputs.notes import Notes
 from selinf.inputs.saved_index import note_saved_index, saved_index
@@ -42,7 +43,7 @@ class Arguments(NamedTuple):
     model: Model | None
     # Keyed by "y" (or "time" and "event"), "sample_weight", "offset" and the design's roles.
     columns: dict[str, Column]
-    table: pd.DataFrame | None  # the predictors, if they came with names or text
+    table: Table | None  # the tidied predictors, if they came with names or text
 
 
 def gather(X: Any, y: Any, data: Any, family: str, notes: Notes, **others: Any) -> Arguments:
@@ -128,7 +129,7 @@ def _column(role: str, value: Any, frames: list[pd.DataFrame]) -> Column:
 
 def _predictors(
     X: Any, spellings: Spellings, notes: Notes
-) -> tuple[Any, list[Hashable], pd.DataFrame | None]:
+) -> tuple[Any, list[Hashable], Table | None]:
     """Return a matrix, or a frame if there are labels to code; its names; and any tidied frame."""
     if sparse.issparse(X):
         return X, list(range(X.shape[1])), None
@@ -141,12 +142,18 @@ def _predictors(
     if index := saved_index(X, names):
         note_saved_index(index, notes)
         X, names = X.drop(columns=index), [name for name in names if name not in index]
-    dtypes = set(X.dtypes.tolist())
-    if any(dtype.kind not in NUMBER_KINDS for dtype in dtypes):
+    dtypes = X.dtypes.tolist()
+    kinds = set(dtypes)
+    if any(dtype.kind not in NUMBER_KINDS for dtype in kinds):
         X = tidy_frame(X, spellings)
-        return X if non_numeric(X) else dense_matrix(X), names, X
-    is_sparse = names and all(map(_is_sparse, dtypes))
-    return sparse_matrix(X.sparse.to_coo()) if is_sparse else dense_matrix(X), names, X
+        return X if non_numeric(X) else dense_matrix(X), names, frozen(X)
+    if kinds and all(map(_is_sparse, kinds)):
+        return sparse_matrix(X.sparse.to_coo()), names, frozen(X)
+    plain = all(isinstance(dtype, np.dtype) for dtype in kinds)  # and so free of pd.NA
+    values = X.to_numpy(np.float64) if plain else X.to_numpy(np.float64, na_value=np.nan)
+    # pandas marks a view as read-only. A copy can stand for the frame, which may have many blocks.
+    table = frozen_values(values, X, dtypes) if values.flags.writeable else frozen(X)
+    return dense_matrix(values), names, table
 
 
 def _is_sparse(dtype: Any) -> bool:

@@ -8,43 +8,61 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from selinf._support.arrays import Bools
+from selinf._support.arrays import Bools, Floats
 from selinf.inputs.dummies import stand_ins
 from selinf.inputs.factors import Coded
 from selinf.inputs.tables import arrow_table, is_arrow, is_table
 
 type Given = tuple[Any, dict[Hashable, list[int]]]
+type Table = Callable[[], pd.DataFrame]  # returns a new copy
+
+
+def frozen(frame: pd.DataFrame) -> Table:
+    """Keep a frame as it is now. pandas copies on write, so the user's edits cannot reach it."""
+    return partial(pd.DataFrame.copy, frame.copy(deep=False))
+
+
+def frozen_values(values: Floats, frame: pd.DataFrame, dtypes: Any) -> Table:
+    """Keep a frame of numbers through a copy of its values that was made anyway."""
+    return partial(_typed_frame, values, frame.index, frame.columns, dtypes)
+
+
+def _typed_frame(values: Floats, index: pd.Index, columns: pd.Index, dtypes: Any) -> pd.DataFrame:
+    others = {
+        name: dtype for name, dtype in zip(columns, dtypes, strict=True) if dtype != "float64"
+    }
+    return pd.DataFrame(values, index, columns, copy=True).astype(others)
 
 
 def as_given(
     original: Any,
-    table: pd.DataFrame | None,
+    names: list[Hashable],
+    table: Table | None,
     rows: Bools | None,
     coded: Coded,
     set_aside: dict[int, str],
 ) -> Callable[[], Given] | None:
     """Return a function that rebuilds the predictors; it holds nothing that the user can edit.
 
-    ``table`` has the predictors' tidied columns in all rows, and ``rows`` says which are used.
+    ``table`` gives the predictors ``names`` in all rows, and ``rows`` says which are used.
     """
-    names: Any = coded.names
     if isinstance(original, str):
+        names = coded.names
         rebuild = partial(pd.DataFrame, coded.X, columns=names, copy=True)
-    elif sparse.issparse(original):
-        rebuild = partial(type(original), coded.X, copy=True)
     elif table is None:
-        return None
+        if not sparse.issparse(original):
+            return None
+        rebuild = partial(type(original), coded.X, copy=True)
     elif isinstance(original, pd.DataFrame | pd.Series | pd.Index) or not is_table(original):
-        # pandas copies on write, so a shallow copy is safe from the user's edits.
-        rebuild, names = partial(_pandas_frame, table.copy(deep=False), rows), table.columns
+        rebuild = partial(_pandas_frame, table, rows)
     else:
-        rebuild, names = partial(_native_frame, _snapshot(original), table, rows), table.columns
+        rebuild = partial(_native_frame, _snapshot(original), table, rows)
     return partial(_given, rebuild, names, coded.factors, set_aside)
 
 
 def _given(
     rebuild: Callable[[], Any],
-    names: Any,
+    names: list[Hashable],
     factors: dict[Hashable, list[int]],
     set_aside: dict[int, str],
 ) -> Given:
@@ -57,8 +75,8 @@ def _given(
     return rebuild(), columns
 
 
-def _pandas_frame(table: pd.DataFrame, rows: Bools | None) -> pd.DataFrame:
-    return (table if rows is None else table.loc[rows]).copy()
+def _pandas_frame(table: Table, rows: Bools | None) -> pd.DataFrame:
+    return table() if rows is None else table().loc[rows]
 
 
 def _snapshot(original: Any) -> Any:
@@ -72,12 +90,13 @@ def _snapshot(original: Any) -> Any:
     return frame.clone().to_native()
 
 
-def _native_frame(native: Any, table: pd.DataFrame, rows: Bools | None) -> Any:
+def _native_frame(native: Any, table: Table, rows: Bools | None) -> Any:
     import narwhals as nw
 
-    frame = nw.from_native(native)[:, table.columns.tolist()]
+    tidy = table()
+    frame = nw.from_native(native)[:, tidy.columns.tolist()]
     tidied = [
-        nw.new_series(name, _listed(table[name]), backend=frame.implementation)
+        nw.new_series(name, _listed(tidy[name]), backend=frame.implementation)
         for name, dtype in frame.schema.items()
         if dtype == nw.String
     ]

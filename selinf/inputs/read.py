@@ -94,7 +94,7 @@ def read_dataset(
         _refuse_response_in_X(coded, summary, weights, _disguises(y, responses, family))
     notes.lines += coding
     coded, set_aside = _set_aside(coded, summary, intercept, family, notes)
-    design = read_design(columns, y, notes)
+    design = read_design(columns, y, notes) if roles else {}
     return Dataset(
         X=coded.X,
         y=y,
@@ -107,7 +107,7 @@ def read_dataset(
         notes=notes.lines,
         intercept=intercept,
         terms=coded.terms,
-        given=as_given(original, table, rows, coded, set_aside),
+        given=as_given(original, names, table, rows, coded, set_aside),
         details=notes.details,
         **design,
     )
@@ -123,6 +123,8 @@ def _check_magnitudes(coded: Coded, summary: ColumnSummary, **vectors: Floats | 
         # Text such as "inf" shows only once it has been read as a number.
         if values is not None and not np.abs(values).max() < 1e150:
             raise ValueError(f"{name} has infinite or huge values. Correct or rescale them.")
+    if 0 < summary.sd.min() <= summary.sd.max() < np.inf:
+        return
     extreme = ~np.isfinite(summary.sd) | ((summary.sd == 0) & (summary.fingerprint != 0))
     if extreme.any():
         names = listing(coded.names[j] for j in np.flatnonzero(extreme))

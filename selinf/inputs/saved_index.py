@@ -12,16 +12,16 @@ from selinf.inputs.notes import Notes
 # What pandas, polars, pyarrow and R call a column whose header is blank, and reset_index's names.
 _BLANK = re.compile(r"\s*|Unnamed: 0(\.\d+)*(_[xy])?|__index_level_\d+__|\.\.\.1|rownames")
 _LATER_BLANK = re.compile(r"Unnamed: \d+(\.\d+)*|_duplicated_\d+")
+_ANY_BLANK = re.compile(f"{_BLANK.pattern}|{_LATER_BLANK.pattern}")
 _RESET = ("index", "level_0")
-_CLUES = ("Unnamed: ", "__index_level_", "_duplicated_")
+# A frame with none of these, and with names at both ends, is not searched any further.
+_CLUES = ("Unnamed: 0", "Unnamed: 0_x", "", "__index_level_0__", "...1", "rownames", *_RESET)
 
 
 def saved_index(frame: pd.DataFrame, names: list[Hashable]) -> list[Hashable]:
     """Return the columns, of those in ``names``, that number the rows or hold nothing."""
-    # Wide frames are common, and these names are rare.
-    text = "\0".join(["", *(name for name in names if type(name) is str), ""])
-    whole = ("", " ", "...1", "rownames", *_RESET)
-    if not any(clue in text for clue in (*_CLUES, *(f"\0{name}\0" for name in whole))):
+    ends = (str(name) for name in names[:1] + names[-1:])
+    if not (any(map(frame.columns.__contains__, _CLUES)) or any(map(_ANY_BLANK.fullmatch, ends))):
         return []
     found: list[Hashable] = []
     for place, name in enumerate(names):

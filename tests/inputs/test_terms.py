@@ -72,6 +72,14 @@ def test_a_selector_gets_the_frame_in_its_own_type(convert):
     assert_array_equal(frame["grade"], table.grade[1:])
 
 
+@pytest.mark.parametrize("numbers", [table[["y", "x"]] * 1.0, table[["age", "grade"]]])
+def test_a_frame_of_numbers_comes_back_with_its_dtypes_and_index(numbers):
+    mine = numbers[::-1].copy()
+    dataset = read_dataset(mine, np.arange(45))
+    mine.iloc[0] = 0
+    pd.testing.assert_frame_equal(dataset.given()[0], numbers[::-1])
+
+
 def test_a_selector_gets_sparse_matrices_arrays_and_coded_formulas():
     X = table[["age", "x"]].to_numpy()
     assert read_dataset(X, table.y).given is None
