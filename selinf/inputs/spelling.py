@@ -12,7 +12,7 @@ import pandas as pd
 from selinf._support.checks import listing
 from selinf.inputs.notes import Notes, first_few
 
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 # Three letters in a row make a word, unless they are part of an identifier such as "0x1abc7f".
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}\d*(?![^\W_])|^(?:no|ok|on|up)$")
 _GENOTYPE = re.compile(r"(?:(\w)\1++\W?)+")  # such as AaBb
@@ -22,7 +22,7 @@ _MISSING_MARKS = {"", "-", "--", ".", "?", "#n/a", "missing", "n/a", "na", "nan"
 
 def trimmed(label: str) -> str:
     """Drop outer, repeated and invisible spaces, and write each accent one way."""
-    if not label.isascii():
+    if not (label.isascii() and label.isprintable()):
         label = unicodedata.normalize("NFC", _INVISIBLE.sub("", label))
     return " ".join(label.split())
 
@@ -30,8 +30,12 @@ def trimmed(label: str) -> str:
 def identity(label: str) -> str:
     """Return what two spellings of one label have in common."""
     label = trimmed(label)
-    folded = label.casefold()
+    folded = _folded(label)
     return folded if _WORD.search(folded) and not _GENOTYPE.fullmatch(folded) else label
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def looks_missing(label: Any) -> bool:
@@ -119,7 +123,7 @@ def _title(name: Hashable) -> str:
 def _spellings(counts: dict[str, int]) -> dict[str, str | None]:
     """Choose each label's spelling; None for a blank."""
     trims = {label: trimmed(label) for label in counts}
-    if len({label.casefold() for label in trims.values()}) == len(set(trims.values())):
+    if len(set(map(_folded, trims.values()))) == len(set(trims.values())):
         return {label: trim or None for label, trim in trims.items()}
     variants: dict[str, Counter[str]] = {}
     for label, trim in trims.items():

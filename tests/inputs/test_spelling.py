@@ -34,6 +34,11 @@ def test_spaces_and_case_in_words_make_no_level(slips):
     assert len(dataset.notes) == (typed[3:] != CLEAN[3:].tolist())
 
 
+@pytest.mark.parametrize("slip", ["Absent.", "\uff21bsent", "Absent\0"])
+def test_other_slips_of_the_keyboard(slip):
+    assert read([*["Absent", "Present"] * 5, slip]).names == ["x[T.Present]"]
+
+
 def test_one_style_is_kept_even_where_the_slip_is_commoner():
     dataset = read(["absent", "absent", "Absent", "Present"])
     assert dataset.names == ["x[T.Present]"]
