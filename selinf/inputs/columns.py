@@ -54,7 +54,7 @@ def without_arrow(series: pd.Series) -> pd.Series:
     """Return a pyarrow-backed column of labels or decimals in pandas' own dtype for those."""
     if not isinstance(series.dtype, pd.ArrowDtype) or series.dtype.kind in NUMBER_KINDS:
         return series
-    import pyarrow as pa
+    import pyarrow as pa  # type: ignore[import-untyped]
 
     return from_arrow(pa.array(series))["0"].rename(series.name)
 

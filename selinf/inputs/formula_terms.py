@@ -32,12 +32,12 @@ def describe_terms(
             found[term] = list(range(start, start + len(labels))), labels
             start += len(labels)
     powers = {term: _powers(term) for term in found}
+    orders = {term: power.total() for term, power in powers.items()}
+    below = {k: [term for term in found if orders[term] < k] for k in set(orders.values())}
     terms: dict[Hashable, ModelTerm] = {}
     for term, (columns, labels) in found.items():
         own, expression = powers[term], term.factors[0].expr
-        margins = tuple(
-            term_name(other) for other in (found if own.total() > 1 else ()) if powers[other] < own
-        )
+        margins = tuple(term_name(other) for other in below[own.total()] if powers[other] < own)
         kind, state = spec.encoder_state.get(expression, (None, {}))
         variables = sources[term]
         if len(term.factors) > 1 or margins:

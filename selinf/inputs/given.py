@@ -52,7 +52,8 @@ def as_given(
     elif table is None:
         if not sparse.issparse(original):
             return None
-        rebuild = partial(type(original), coded.X, copy=True)
+        kind: Any = type(original)
+        rebuild = partial(kind, coded.X, copy=True)
     elif isinstance(original, pd.DataFrame | pd.Series | pd.Index) or not is_table(original):
         rebuild = partial(_pandas_frame, table, rows)
     else:

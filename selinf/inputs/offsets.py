@@ -13,7 +13,7 @@ _DOUBTFUL, _ABSURD = 1.5, 10
 _CLEARLY_BETTER = 5  # in log likelihood
 _ADVICE = (
     "An offset is added to the log of the mean. For a time, size or population, pass it as "
-    "exposure= instead; if it is a logarithm after all, pass exposure=numpy.exp(offset)."
+    "exposure=, or its logarithm as offset=. If it is a logarithm after all, subtract its mean."
 )
 
 

@@ -22,7 +22,7 @@ def is_arrow(value: Any) -> bool:
 
 def arrow_table(value: Any) -> Any:
     """Return a pyarrow table, record batch or array as a table."""
-    import pyarrow as pa
+    import pyarrow as pa  # type: ignore[import-untyped]
 
     return pa.table(value if hasattr(value, "columns") else {"0": value})
 
