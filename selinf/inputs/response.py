@@ -48,7 +48,7 @@ def _check_counts(y: Floats, label: str) -> None:
         raise ValueError(
             f"{label} has values that are not whole numbers ({_examples(fractions)}), but "
             'family="poisson" needs integer counts. For rates, give the counts as y and '
-            "the time or size that each was taken over as exposure=."
+            "the time or size behind each as exposure=, or its logarithm as offset=."
         )
 
 
