@@ -98,7 +98,7 @@ class AdaptiveLasso:
     def _levels(self, view: View, loss: LinearLoss, kept: list[int]) -> tuple[float, float]:
         """Return the levels of both fits."""
         penalized = np.setdiff1d(view.columns, kept)
-        if self.pilot == 0 and len(view.columns) + 1 >= np.count_nonzero(loss.weights):
+        if self.pilot == 0 and len(view.columns) >= loss.freedom:
             raise ValueError("pilot=0 needs more rows than columns. Use a positive pilot.")
         if len(penalized) == 0 or (self.lam is not None and self.pilot is not None):
             return float(self.pilot or 0), float(self.lam or 0)

@@ -67,7 +67,7 @@ class Entries:
             missing = kernel(path, gram.rows, gram.slots, left, *arguments)
             if missing < 0:
                 return path.order[path.kept :]
-            gram.fetch_with_rivals(missing, np.abs(left) * np.isfinite(path.least_variances))
+            gram.fetch_with_rivals(missing, left, path.least_variances < np.inf)
 
     def expect(self, observed: Ints, lines: Lines) -> Callable[[Ints, int], int]:
         """Prepare for reruns; return a function of an order and a line that compares the sets."""

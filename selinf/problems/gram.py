@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from selinf._support.arrays import Floats, Ints
+from selinf._support.arrays import Bools, Floats, Ints
 from selinf.losses.linear import LinearLoss
 from selinf.problems.reruns import Lines, Rerun
 
@@ -32,11 +32,11 @@ class Gram:
             self.slots[missing], self._count = np.arange(self._count, count), count
         return self.slots[columns]
 
-    def fetch_with_rivals(self, column: int, promise: Floats) -> None:
-        """Fetch a column, and with it the unknown ones that have the most promise."""
-        promise = np.where(self.slots < 0, promise, 0.0)
+    def fetch_with_rivals(self, column: int, scores: Floats, candidates: Bools) -> None:
+        """Fetch a column, and with it the unknown candidates that have the largest scores."""
+        promise = np.abs(scores) * (candidates & (self.slots < 0))
         promise[column] = np.inf
-        best = np.argsort(-promise)[:_BATCH]
+        best = np.argpartition(-promise, min(_BATCH, len(promise) - 1))[:_BATCH]
         self.fetch(best[promise[best] > 0])
 
     def trim(self) -> None:

@@ -30,7 +30,7 @@ class Slope:
     ----------
     lam : float or sequence, optional
         The levels from the largest down, with one for each penalized candidate; or the first level
-        alone, which scales the default ones. By default, √i / 2 pure-noise features are expected
+        alone, which scales the default ones. By default, ¾ × i^¼ pure-noise features are expected
         to pass the ith level, so that about one is selected.
     fdr : float, optional
         Take Benjamini and Hochberg's levels instead: ``fdr`` × i are expected to pass the ith.
@@ -102,7 +102,7 @@ class Slope:
                 )
             return np.array(self.lam)
         ranks = np.arange(1, count + 1)
-        chances = self.fdr * ranks / count if self.fdr else 0.5 * np.sqrt(ranks) / (count + 1)
+        chances = self.fdr * ranks / count if self.fdr else 0.75 * ranks**0.25 / (count + 1)
         quantiles = -special.ndtri(chances / 2)
         if self.lam is not None:
             return self.lam * quantiles / quantiles[:1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selinf._support.arrays import Bools, Floats, Ints
-from selinf._support.compiling import compiled
+from selinf._support.compiling import compiled, compiled_leaf
 from selinf._support.numerics import add_scaled, cholesky, dot, solve_transposed
 
 
@@ -124,7 +124,7 @@ def _descend(
 
 @compiled
 def _newton(hessian: Floats, gradient: Floats, coef: Floats, free: Bools, levels: Floats) -> bool:
-    """Take a Newton step in the clusters' sizes; stop, and say so, where two meet or one ends."""
+    """Take a Newton step in the clusters' sizes, and say if it stopped where two met."""
     sizes, signs = np.empty(len(coef)), np.empty(len(coef))
     for j in range(len(coef)):
         sizes[j], signs[j] = math.inf if free[j] else abs(coef[j]), math.copysign(1.0, coef[j])
@@ -146,22 +146,61 @@ def _newton(hessian: Floats, gradient: Floats, coef: Floats, free: Bools, levels
     for i in order[:active]:
         for j in order[:active]:
             factor[owner[i], owner[j]] += signs[i] * signs[j] * hessian[i, j]
+    diagonal = np.empty(count)
     for a in range(count):
         factor[a, a] *= 1 + 1e-12  # There may be more clusters than the rank.
+        diagonal[a] = factor[a, a]
     cholesky(factor)
+    is_sound = True
     for a in range(count):
-        step[a] = (step[a] - dot(step[:a], factor[a])) / factor[a, a]
-    solve_transposed(factor, step)
-
-    length, meeting = 1.0, -1
-    for a in range(loose, count):
-        if (step[a + 1] - step[a]) * length > size[a] - size[a + 1]:
-            length, meeting = (size[a] - size[a + 1]) / (step[a + 1] - step[a]), a
-    add_scaled(size, length, step)
-    if meeting >= 0:
-        size[meeting] = size[meeting + 1]
+        is_sound &= factor[a, a] ** 2 > 1e-7 * diagonal[a]
+    _solve(factor, step)
+    stopped = _advance(factor, size, step, loose, count if is_sound else 0)
     for j in order[:active]:
         _move(hessian, gradient, coef, j, signs[j] * size[owner[j]])
+    return stopped
+
+
+@compiled_leaf
+def _solve(factor: Floats, vector: Floats) -> None:
+    for a in range(len(factor)):
+        vector[a] = (vector[a] - dot(vector[:a], factor[a])) / factor[a, a]
+    solve_transposed(factor, vector)
+
+
+@compiled
+def _advance(factor: Floats, size: Floats, step: Floats, loose: int, most_ties: int) -> bool:
+    """Move the sizes along a Newton step, tying together those that meet; say if it fell short.
+
+    Each tie projects the rest of the step, which is far cheaper than factorizing again.
+    """
+    count = len(factor)
+    tied, ties = np.zeros(count, np.bool_), np.zeros((most_ties, count + 1))
+    for number in range(most_ties + 1):
+        length, meeting = 1.0, -1
+        for a in range(loose, count):
+            gap, closing = max(size[a] - size[a + 1], 0.0), step[a + 1] - step[a]
+            if closing * length > gap and not tied[a]:
+                length, meeting = gap / closing, a
+        add_scaled(size[:count], length, step)
+        if meeting < 0:
+            break
+        tied[meeting] = True
+        if number < most_ties:
+            tie = ties[number]
+            tie[meeting], tie[meeting + 1] = 1.0, -1.0
+            _solve(factor, tie)
+            tie[count] = 0.0
+            for earlier in ties[:number]:
+                add_scaled(tie, earlier[meeting + 1] - earlier[meeting], earlier)
+            unit = 1 / math.sqrt(tie[meeting] - tie[meeting + 1])
+            excess = (step[meeting] - step[meeting + 1]) * unit
+            for a in range(count):
+                tie[a] *= unit
+                step[a] = (1 - length) * (step[a] - excess * tie[a])
+    for a in range(count - 1, -1, -1):
+        if tied[a]:
+            size[a] = size[a + 1]
     return meeting >= 0
 
 

@@ -58,7 +58,7 @@ class SqrtLasso:
         loss = least_squares_loss(view.loss, self)
         kept = independent_kept(view, loss, self.keep)
         penalized = np.setdiff1d(view.columns, kept)
-        sd = loss.design.rms[penalized] / math.sqrt(np.count_nonzero(loss.weights))
+        sd = loss.design.rms[penalized] / math.sqrt(loss.freedom)
         lam = float(self.lam or noise_level(sd))
         level = np.full(loss.size, np.inf)
         level[penalized], level[kept] = lam, 0.0

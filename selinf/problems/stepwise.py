@@ -71,7 +71,8 @@ class Stepwise:
         terms = {name: columns for name, columns in terms.items() if columns}
         columns = sorted([*kept, *candidates])
         n = _observations(loss)
-        full_fits = len(columns) <= min(n - 2 - loss.intercept, MOST_STEPS) and (
+        freedom = min(n, loss.freedom)
+        full_fits = len(columns) <= min(freedom - 2, MOST_STEPS) and (
             loss.quadratic or not Neighbourhood(loss, np.array(columns, int)).fitted.is_perfect
         )
         if self.direction == "backward" and not full_fits:
@@ -80,7 +81,7 @@ class Stepwise:
                 f"columns are too many: they must not fit the {n:,} observations perfectly, nor "
                 f"exceed {MOST_STEPS:,}. Use direction='forward', or screen them first."
             )
-        most = len(columns) if full_fits else min(n // 2, MOST_STEPS)
+        most = len(columns) if full_fits else min((freedom + 1) // 2, MOST_STEPS)
         scope = self._scope(view, loss, kept, terms, most)
         start = list(range(len(terms) + 1)) if full_fits and self.direction != "forward" else [0]
         search = search_least_squares if loss.quadratic else search_likelihood
@@ -122,6 +123,7 @@ class Stepwise:
             np.array(_margins(view, parts), dtype=np.int64).reshape(-1, 2),
             most,
             2.0 if self.criterion == "aic" else math.log(_observations(loss)),
+            np.empty(sizes.max() * (sizes.max() + 1)),
         )
 
 

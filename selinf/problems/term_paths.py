@@ -14,7 +14,16 @@ from selinf.problems.reruns import SAME_SET, Lines, Rerun, agreement
 from selinf.problems.solver import embed, null_solution
 from selinf.problems.sweeps import no_sweeps, sweep_column, sweep_vector
 from selinf.problems.term_fits import EXACT, ROUGH, Fitted, Neighbourhood
-from selinf.problems.term_search import Anchors, Model, Scope, best_move, move, search, weigh_moves
+from selinf.problems.term_search import (
+    Anchors,
+    Model,
+    Progress,
+    Scope,
+    best_move,
+    move,
+    search,
+    weigh_moves,
+)
 
 _NO_ANCHORS = Anchors(np.empty((0, 0), dtype=bool), np.empty((0, 0)), np.empty((0, 0)))
 _CHUNK = 64  # terms whose blocks are computed together
@@ -71,15 +80,14 @@ class _Searcher:
 
     def search(self, swept_scores: Floats, anchors: Anchors, residual: float, n: float) -> Model:
         """Return the model at which the search ends."""
-        scope, gram = self.scope, self.gram
+        scope, gram, model = self.scope, self.gram, self.begin(swept_scores)
+        progress = Progress(float(residual), 1e-14 * abs(residual) + 1e-300)
         while True:
-            model, known = self.begin(swept_scores), (gram.rows, gram.slots)
-            missing = search(scope, model, *known, self.sweeps, anchors, self.may_move, residual, n)
+            known = gram.rows, gram.slots, self.sweeps, anchors, self.may_move
+            missing, progress = search(scope, model, *known, n, progress)
             if missing < 0:
                 return model
-            gram.fetch_with_rivals(
-                missing, np.abs(model.scores) * np.isfinite(scope.least_variances)
-            )
+            gram.fetch_with_rivals(missing, model.scores, scope.least_variances < np.inf)
 
     def rerun(self, lines: Lines, observed: Bools, found: Callable[[int, float], Model]) -> Rerun:
         """Compare the models that are found along the lines with the observed terms."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from selinf._support.arrays import Bools, Floats, Ints
 from selinf._support.compiling import compiled, compiled_leaf
+from selinf._support.numerics import add_scaled
 from selinf.problems.sweeps import Sweeps, record_sweep, sweep_vector
 
 LEAST_FALL = 1e-7  # of the criterion, for a move to be made; R's step asks the same
@@ -24,6 +25,7 @@ class Scope(NamedTuple):
     margins: Ints  # rows of a term and of an interaction that needs it
     most_columns: int
     cost: float  # of a column, in deviance
+    scratch: Floats  # room for the largest block and its scores
 
     def columns(self, terms: list[int]) -> Ints:
         """Return the columns of some terms."""
@@ -48,38 +50,47 @@ class Anchors(NamedTuple):
     approximate: Floats
 
 
-@compiled
+@compiled_leaf
+def _weigh_block(scope: Scope, model: Model, term: int, block: Floats) -> tuple[float, int]:
+    """Sweep a copy of a term's own block; return its explained square and its rank."""
+    first, size = scope.starts[term], scope.starts[term + 1] - scope.starts[term]
+    scores, total, count = block[size * size :], 0.0, 0
+    for place in range(size * size):
+        block[place] = model.blocks[scope.corners[term] + place]
+    for a in range(size):
+        scores[a] = model.scores[scope.members[first + a]]
+    for a in range(size):
+        j, variance = scope.members[first + a], block[a * (size + 1)]
+        if model.swept[j] if model.inside[term] else variance > scope.least_variances[j]:
+            total, count = total + scores[a] ** 2 / abs(variance), count + 1
+            for b in range(a + 1, size):
+                slope = block[a * size + b] / variance
+                scores[b] -= slope * scores[a]
+                add_scaled(block[b * (size + 1) : (b + 1) * size], -slope, block[a * size + b :])
+    return total, count
+
+
+@compiled_leaf
 def weigh_moves(scope: Scope, model: Model, worth: Floats, counts: Ints) -> None:
     """Write each term's explained square, and the change in columns; 0 if it cannot move."""
-    room, starts, members = scope.most_columns, scope.starts, scope.members
-    for swept in model.swept:
-        room -= swept
+    room, starts, inside = scope.most_columns, scope.starts, model.inside
+    for j in range(len(model.swept)):
+        room -= model.swept[j]
     for term in range(len(worth)):
-        counts[term] = scope.may_drop[term] if model.inside[term] else scope.may_add[term]
-    for margin, interaction in scope.margins:
-        if model.inside[margin] and model.inside[interaction]:
-            counts[margin] = 0
-        elif not (model.inside[margin] or model.inside[interaction]):
-            counts[interaction] = 0
+        counts[term] = scope.may_drop[term] if inside[term] else scope.may_add[term]
+    for pair in range(len(scope.margins)):
+        margin, interaction = scope.margins[pair, 0], scope.margins[pair, 1]
+        if inside[margin] == inside[interaction]:
+            counts[margin if inside[margin] else interaction] = 0
     for term in range(len(worth)):
-        first, size = starts[term], starts[term + 1] - starts[term]
-        inside, total, count = model.inside[term], 0.0, 0
-        if counts[term] and size == 1:
-            j, variance = members[first], model.blocks[scope.corners[term]]
-            if inside or variance > scope.least_variances[j]:
-                total, count = model.scores[j] ** 2 / abs(variance), 1
+        total, count = 0.0, 0
+        if counts[term] and starts[term + 1] - starts[term] > 1:
+            total, count = _weigh_block(scope, model, term, scope.scratch)
         elif counts[term]:
-            block = model.blocks[scope.corners[term] : scope.corners[term + 1]].copy()
-            scores = np.empty(size)
-            for a in range(size):
-                scores[a] = model.scores[members[first + a]]
-            for a in range(size):
-                j, column = members[first + a], block[a * size : (a + 1) * size]
-                if model.swept[j] if inside else column[a] > scope.least_variances[j]:
-                    total, count = total + abs(sweep_vector(scores, column, a)), count + 1
-                    for b in range(a + 1, size):
-                        sweep_vector(block[b * size : (b + 1) * size], column, a)
-        worth[term], counts[term] = total, -count if inside else count * (count <= room)
+            j, variance = scope.members[starts[term]], model.blocks[scope.corners[term]]
+            if inside[term] or variance > scope.least_variances[j]:
+                total, count = model.scores[j] ** 2 / abs(variance), 1
+        worth[term], counts[term] = total, -count if inside[term] else count * (count <= room)
 
 
 @compiled_leaf
@@ -94,20 +105,24 @@ def best_move(scope: Scope, deviances: Floats, counts: Ints) -> int:
 
 
 @compiled_leaf
-def _sweep_blocks(scope: Scope, blocks: Floats, column: Floats, pivot: int) -> None:
-    starts, members, unit = scope.starts, scope.members, 1 / column[pivot]
-    place = 0
-    for term in range(len(starts) - 1):
-        for a in range(starts[term], starts[term + 1]):
-            for b in range(starts[term], starts[term + 1]):
-                i, j = members[a], members[b]
-                if i == pivot and j == pivot:
-                    blocks[place] = -unit
-                elif i == pivot or j == pivot:
-                    blocks[place] = column[i + j - pivot] * abs(unit)
-                else:
-                    blocks[place] -= column[i] * column[j] * unit
-                place += 1
+def _sweep_blocks(scope: Scope, blocks: Floats, column: Floats, term: int, own: int) -> None:
+    """Update every block for a sweep on the member ``own`` of a term."""
+    starts, members, entries = scope.starts, scope.members, scope.scratch
+    unit = 1 / column[members[starts[term] + own]]
+    for other in range(len(starts) - 1):
+        first, size, corner = starts[other], starts[other + 1] - starts[other], scope.corners[other]
+        if size == 1:
+            blocks[corner] -= column[members[first]] ** 2 * unit
+            continue
+        for a in range(size):
+            entries[a] = column[members[first + a]]
+        for a in range(size):
+            row = corner + a * size
+            add_scaled(blocks[row : row + size], -entries[a] * unit, entries)
+    size, corner = starts[term + 1] - starts[term], scope.corners[term]
+    for a in range(size):
+        entry = -unit if a == own else column[members[starts[term] + a]] * abs(unit)
+        blocks[corner + a * size + own] = blocks[corner + own * size + a] = entry
 
 
 @compiled_leaf
@@ -123,7 +138,7 @@ def move(
         if model.swept[j] if inside else variance > scope.least_variances[j]:
             record_sweep(sweeps, step, j, rows[slots[j]], 0)
             gain += sweep_vector(model.scores, sweeps.columns[step], j)
-            _sweep_blocks(scope, model.blocks, sweeps.columns[step], j)
+            _sweep_blocks(scope, model.blocks, sweeps.columns[step], term, a)
             model.swept[j] = model.inside[term] = not inside
             step += 1
     return step, gain
@@ -148,6 +163,32 @@ def _anchor(anchors: Anchors, inside: Bools, worth: Floats) -> None:
         worth[term] += share * (anchors.exact[nearest, term] - there)
 
 
+@compiled_leaf
+def _by_residual(
+    scope: Scope, worth: Floats, counts: Ints, residual: float, least: float, observations: float
+) -> None:
+    """Turn explained squares into deviances, and rule out the moves that cannot be the best."""
+    now, best = max(residual, least), 0.0
+    for term in range(len(worth)):
+        sign, price = np.sign(counts[term]), scope.cost * counts[term]
+        then = max(residual - sign * worth[term], least)
+        # Since log(x) ≤ x − 1, most moves need no logarithm.
+        if counts[term] and observations * (now - then) > (best + price) * then:
+            worth[term] = observations * abs(math.log(now / then))
+            best = max(best, sign * worth[term] - price)
+        else:
+            counts[term] = 0
+
+
+class Progress(NamedTuple):
+    """How far a search has come."""
+
+    residual: float  # the mean square, in least squares
+    least_residual: float  # anything less is rounding
+    step: int = 0
+    last_term: int = -1
+
+
 @compiled
 def search(
     scope: Scope,
@@ -157,35 +198,30 @@ def search(
     sweeps: Sweeps,
     anchors: Anchors,
     may_move: Bools,
-    residual: float,
     observations: float,
-) -> int:
-    """Move the model until no move helps, and return −1; or return a column that is missing.
+    progress: Progress,
+) -> tuple[int, Progress]:
+    """Move the model until no move helps (−1), or until the column returned is missing.
 
     With anchors, a move's worth is its deviance. Without, the deviance is observations × the log of
     the residual square. The search ends just after a move outside ``may_move``.
     """
     worth, counts = np.empty(len(model.inside)), np.empty(len(model.inside), np.int64)
-    step, term, rounding = 0, -1, 1e-14 * abs(residual) + 1e-300
-    while True:
+    residual, least, step, last = progress
+    while last < 0 or may_move[last]:
         weigh_moves(scope, model, worth, counts)
+        if last >= 0:
+            counts[last] = 0  # Undoing a move cannot help, but two anchors could disagree on that.
         if len(anchors.inside):
             _anchor(anchors, model.inside, worth)
         else:
-            now = max(residual, rounding)
-            for t in range(len(worth)):
-                if counts[t]:
-                    then = max(residual - np.sign(counts[t]) * worth[t], rounding)
-                    worth[t] = observations * abs(math.log(then / now))
-        if term >= 0:
-            counts[term] = 0  # Undoing a move cannot help, but two anchors could disagree on that.
+            _by_residual(scope, worth, counts, residual, least, observations)
         term = best_move(scope, worth, counts)
         if term < 0 or step + abs(counts[term]) > len(sweeps.columns):
-            return -1
+            break
         for j in scope.members[scope.starts[term] : scope.starts[term + 1]]:
             if slots[j] < 0:
-                return int(j)
+                return int(j), Progress(residual, least, step, last)
         step, gain = move(scope, model, term, rows, slots, sweeps, step)
-        residual -= gain
-        if not may_move[term]:
-            return -1
+        residual, last = residual - gain, term
+    return -1, progress

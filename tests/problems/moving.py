@@ -9,6 +9,7 @@ from tests.cases import respond
 
 SHIFTS = np.array([-1e6, -1e3, -30, *np.arange(-9, 9.1, 1.5), 30, 1e3, 1e6])
 KINDS = ["plain", "wide", "split", "weights", "offset", "origin", "sparse", "among", "units"]
+KINDS += ["absorbed"]
 
 
 def selection(
@@ -25,6 +26,7 @@ def selection(
         "weights": {"sample_weight": rng.uniform(0.3, 3, n)},
         "offset": {"offset": offset},
         "origin": {"intercept": family == "cox"},
+        "absorbed": {"absorb": np.arange(n) % 5},
         "units": {"standardize": False},
     }.get(kind, {})
     X = X * rng.uniform(0.3, 10, p) if kind == "units" else X

@@ -82,6 +82,20 @@ def test_it_matches_a_search_that_refits_each_model(family, rule):
     assert terms_of(analysis, problem) == slow_search(family, Z, y, terms, problem)
 
 
+@pytest.mark.parametrize("direction", ["both", "forward"])
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_an_interaction_comes_only_with_its_main_effects(family, direction):
+    X, _ = frame(family, 2, n=200)
+    y = respond(family, 0.3 * X.a + 0.2 * X.a * X.c + 0.2 * X.d, np.random.default_rng(0))
+    analysis = selinf.Analysis("y ~ a * c + b * g + d", data=X.assign(y=y), family=family)
+    data, problem = analysis._data, Stepwise("bic", direction)
+    Z, terms = data.loss.design.columns(np.arange(data.loss.size)), data.features.variables()
+    margins = [("a", "a:c"), ("c", "a:c"), ("b", "b:g"), ("g", "b:g")]
+    found = terms_of(analysis, problem)
+    assert found == slow_search(family, Z, y, terms, problem, margins)
+    assert found != slow_search(family, Z, y, terms, problem)
+
+
 def test_reruns_move_factors_whole():
     analysis = selinf.Analysis(*frame("gaussian", 1))
     assert "f" in terms_of(analysis, Stepwise())
