@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from selinf._support.checks import named
+from selinf.weights.sphere_law import SphereLaw
 
 if TYPE_CHECKING:
     from selinf.results.fit import Fit
@@ -71,8 +72,8 @@ def _selection_bears_on(fit: Fit, rows: Any) -> bool:
     law = fit._pivots.law
     if law is None or fit.method == "split" or not rows.any():
         return False
-    # The likelihood's adjustment is in its estimates and errors, and not in a weight.
-    if fit.method == "mle":
+    # Neither of these adjusts by a weight on the estimate alone.
+    if fit.method == "mle" or isinstance(law, SphereLaw):
         return True
     places = np.flatnonzero(rows.to_numpy()[fit._pivots.covered])[:_ROWS_PROBED]
     weights = (law.log_weight(place, _PROBES) for place in places.tolist())
@@ -85,6 +86,8 @@ def _close_call(fit: Fit) -> str:
         f"the selection was a close call: a slightly different estimate would have {changed}, "
         "so the data say little beyond that."
     )
+    if fit._of_winners:
+        return why if fit.method == "hybrid" else f"{why} hybrid=True keeps intervals short."
     if fit.method == "mle":
         why = "the selection was a close call, which leaves the likelihood nearly flat."
     if fit.given == "set" and fit.target == "partial" and fit.method == "rerun":

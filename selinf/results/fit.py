@@ -128,6 +128,10 @@ class Fit(Stored, Report):
     def _index(self) -> pd.Index:
         return pd.Index(self.selected)
 
+    @property
+    def _of_winners(self) -> bool:
+        return self.method in ("conditional", "hybrid")
+
     def _frame(self, columns: Any, names: Any) -> pd.DataFrame:
         return pd.DataFrame(np.array(columns).T, self._index.view(), names.view(), copy=False)
 

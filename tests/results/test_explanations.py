@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import selinf
+from selinf.inference.winning import winners
 from selinf.results.pivot_rows import PivotRows
 from tests.cases import make, words
 from tests.results.test_plots import one_column
@@ -45,6 +46,20 @@ def test_advice_on_a_close_call_suits_the_method(settings, said, unsaid):
     text = words(replace(one_column(0.2001, lam=0.2), **settings))
     assert said in text
     assert unsaid not in text
+
+
+def test_winners_are_not_told_to_randomize():
+    fit = winners({"red": 2.0, "green": 2.01}, 1.0, top=1)
+    assert "hybrid=True keeps intervals short" in words(fit)
+    assert "randomiz" not in words(fit)
+    assert fit.plot().get_xlabel() == "estimate"
+    assert fit.tidy().estimate["green", ""] == fit.table.estimate["green"]
+
+
+def test_a_close_call_is_explained_when_sigma_is_unknown():
+    x = np.tile([-1.0, 1.0], 50)
+    y = 0.2001 * x + np.tile([1, 1, -1, -1], 25)
+    assert "close call" in words(selinf.lasso(x, y, lam=0.2, model="selected", randomizer=None))
 
 
 def test_no_selection_is_blamed_where_there_was_none():

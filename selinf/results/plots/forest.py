@@ -43,6 +43,8 @@ def _far_out(naive: Floats) -> Any:
 def plot_forest(fit: Fit, ax: Axes | None, ratios: bool, per: Per, labels: Labels) -> Axes:
     """Draw a row for each tested feature; an interval that leaves the view ends in an arrow."""
     quantity = "precision entry" if fit.family == "graph" else "coefficient"
+    if fit._of_winners:
+        quantity = "estimate"
     if ratios:
         quantity = fit._ratio_name().replace("_", " ")
     factors, steps, scale = row_scales(fit, per, ratios)
