@@ -21,7 +21,7 @@ from selinf.reference.residual import Residual
 from selinf.selection.combinations import Verdict, judge
 from selinf.selection.data import Data
 from selinf.selection.record import Selection
-from selinf.targets.bias import with_less_bias
+from selinf.targets.bias import Overfit, overfit
 from selinf.targets.controls import full_estimators
 from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
@@ -67,9 +67,8 @@ class Model:
         self._judge()
         self._check_sizes()
         # With nothing to test, σ need not be estimated.
-        self.variance = (
-            choose_variance(data, options.model) if len(features) or options.in_full else OWN
-        )
+        model = options.model if len(features) or options.model != "auto" else "saturated"
+        self.variance = choose_variance(data, model)
         self.sandwich, self._traits["variance"] = self.variance != OWN, self.variance
         automatic = "nonparametric" if self.sandwich else "saturated"
         self.tested_variances = options.model == "auto"
@@ -105,13 +104,12 @@ class Model:
         if self.controls is not None:  # They come first, so that no exposure stands in for one.
             self.columns = np.append(self.controls, self.features)
         self.one_step_from = self._one_step_point()
-        self.refit = self._ordinary = refit(
-            self.loss, self.columns, one_step_from=self.one_step_from
+        self.refit = refit(self.loss, self.columns, one_step_from=self.one_step_from)
+        # With nothing to adjust for, results are those of the ordinary fit.
+        self.overfit = (
+            overfit(self.refit) if self.queries and self.one_step_from is None else Overfit()
         )
-        if self.queries and self.one_step_from is None:
-            self.refit = with_less_bias(self.refit)
-        self.lost, self.debiased = self.refit.lost, self.refit is not self._ordinary
-        self._estimators = coefficients_of(self.refit)
+        self.lost, self._estimators = self.refit.lost, coefficients_of(self.refit)
         if self.double_selection:
             self._estimators, lost = full_estimators(self.refit, data.usable)
             self.lost = lost | self.lost
@@ -219,29 +217,35 @@ class Model:
 
     def targets(self, contrasts: Floats, sigma: float | None) -> Targets:
         """Return the targets with these weights on the model's columns."""
-        estimators = self._estimators.combined(contrasts[np.isin(self.columns, self.refit.columns)])
+        estimators = self._estimators.combined(
+            self.overfit.shrinkage * contrasts[np.isin(self.columns, self.refit.columns)]
+        )
         if self.variance == SANDWICH:
             # With nothing to adjust for, results are those of the ordinary sandwich.
             return SandwichTargets(estimators, small_sample if self.queries else customary)
-        own = self._own_targets(estimators, sigma)
+        own = self._own_targets(estimators, sigma, self.overfit.dispersion)
         return SandwichTargets(estimators, small_sample, own) if self.variance == LARGER else own
 
-    def _own_targets(self, estimators: Estimators, sigma: float | None) -> ModelTargets:
+    def _own_targets(
+        self, estimators: Estimators, sigma: float | None, factor: float = 1.0
+    ) -> ModelTargets:
         weights = estimators.refit.loss.weights
         dispersion = 1 / np.count_nonzero(weights) if sigma is None else sigma**2 / weights.sum()
-        return ModelTargets(estimators, dispersion, weights.sum() / self.data.loss.weights.sum())
+        return ModelTargets(
+            estimators, factor * dispersion, weights.sum() / self.data.loss.weights.sum()
+        )
 
     @cached_property
     def plain_refit(self) -> Refit:
         """The fit that someone who ignores the selection would make."""
         if self.rows is None and self.one_step_from is None:
-            return self._ordinary
+            return self.refit
         return refit(self.data.loss, self.columns)
 
     def plain_targets(self, contrasts: Floats, targets: Targets, sigma: float | None) -> Targets:
         """Return the same contrasts as that person would have them."""
         fit = self.plain_refit
-        if fit is self.refit and not self.sandwich:
+        if fit is self.refit and not self.sandwich and self.overfit == Overfit():
             return targets
         estimators = self._estimators
         if fit is not self.refit:

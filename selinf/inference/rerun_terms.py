@@ -43,7 +43,7 @@ def rerun_terms(
     def curve(line: int, need: int) -> Floats:
         shifts, found = scans[line]
         stretches = runs(shifts, found >= need)
-        if noise is None:
+        if noise is None or (np.isinf(stretches).all() and not tuning.any()):
             return flat_curves(stretches)
         return lattice_curve(stretches, noise, line, tuning[line])
 

@@ -33,7 +33,7 @@ class Weight(NamedTuple):
 def log_weight(
     model: Model, targets: Targets, sigma: float | None, tol: float, features: Ints | None = None
 ) -> Weight:
-    """Add up every query's term; ``features`` has each target's column, if they are coefficients."""
+    """Add up every query's term; ``features`` has the targets' columns, if any."""
     total, split = zero(len(targets)), model.method == "split"
     if model.residual is not None and sigma is not None:
         measure, own, start = model.residual.measure(targets, sigma, split=split)

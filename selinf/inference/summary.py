@@ -116,7 +116,9 @@ def _target(model: Model) -> str:
     how = ", by double selection" * model.double_selection
     how += "" if model.rows is None else f", fitted on the {len(model.rows)} held-out rows"
     how += "" if model.one_step_from is None else ", by one Newton step from the lasso"
-    how += ", with their small-sample bias removed" * model.debiased
+    how += f", shrunk by {model.overfit.shrinkage:.3g} for overfitting" * bool(
+        model.overfit.shrinkage < 1
+    )
     return f"Targets: {what} in the model with {among}{how}."
 
 

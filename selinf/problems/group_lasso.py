@@ -17,6 +17,8 @@ from selinf.problems.penalized import kept_columns, solve_penalized
 from selinf.problems.reruns import Lines, Rerun
 from selinf.problems.solver import Penalty
 
+_BATCH = 2**17  # entries of X that are read at a time
+
 
 @dataclass(frozen=True)
 class GroupLasso:
@@ -109,7 +111,7 @@ class GroupLasso:
                 )
             if label is not None and label == label:
                 named.setdefault(
-                    np.asarray(label).tolist() if np.isscalar(label) else label, []
+                    label.item() if isinstance(label, np.generic) else label, []
                 ).append(column)
         counts = Counter(column for columns in named.values() for column in columns)
         if shared := [features.names[j] for j, count in counts.items() if count > 1]:
@@ -130,12 +132,18 @@ def _default_level(view: View, loss: LinearLoss, groups: list[list[int]]) -> flo
     """Match each group's null score to a scaled χ by two moments (Satterthwaite 1946)."""
     score_sd = view.score_sd()
     sd, freedom = np.empty((2, len(groups)))
-    for index, columns in enumerate(groups):
-        covariance = np.ones((1, 1))
-        if len(columns) > 1:
-            Z = loss.design.columns(np.array(columns)) / loss.design.rms[columns]
-            covariance = Z.T @ (loss.shares[:, None] * Z)
-        covariance = covariance * np.outer(score_sd[columns], score_sd[columns])
-        total, square = covariance.trace(), np.vdot(covariance, covariance)
-        sd[index], freedom[index] = np.sqrt(square / total / len(columns)), total**2 / square
+    sizes = np.array([len(columns) for columns in groups])
+    for size in np.unique(sizes).tolist():
+        alike = np.flatnonzero(sizes == size)
+        for batch in np.array_split(alike, len(alike) * size * len(loss.y) // _BATCH + 1):
+            columns = np.array([groups[index] for index in batch], dtype=np.int64).reshape(-1, size)
+            covariance = np.ones((len(batch), 1, 1))
+            if size > 1:
+                Z = loss.design.columns(columns.ravel()).T.reshape(len(batch), size, len(loss.y))
+                Z *= np.sqrt(loss.shares)
+                covariance = Z @ Z.mT
+            unit = score_sd[columns] / (loss.design.rms[columns] if size > 1 else 1.0)
+            covariance *= unit[:, :, None] * unit[:, None]
+            total, square = np.trace(covariance, axis1=1, axis2=2), np.sum(covariance**2, (1, 2))
+            sd[batch], freedom[batch] = np.sqrt(square / total / size), total**2 / square
     return noise_level(sd, freedom)

@@ -1,42 +1,35 @@
-"""Removes the bias that many features for each event give a logistic or Cox refit."""
+"""How much a logistic or Cox refit with many features for each event overstates its effects."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from selinf.losses.cox import Cox
 from selinf.losses.families import Binomial
-from selinf.losses.linear import LinearLoss
-from selinf.problems.solver import embed
 from selinf.targets.refit import Refit
 
-_STEPS = 100
+_LEAST_LEFT = 0.1  # Nearer to a perfect fit, no correction means anything.
 
 
-def with_less_bias(fit: Refit) -> Refit:
-    """Return the corrected refit, or the same one where there is no correction."""
-    loss = fit.loss
-    if not isinstance(loss, LinearLoss) or not len(fit.columns):
-        return fit
-    if isinstance(loss.family, Binomial) and fit.lost.keys() <= fit.aliased.keys():
-        return _firth(fit, loss)
-    return fit
+class Overfit(NamedTuple):
+    """The refit is about normal around θ/shrinkage, with ``dispersion`` times its usual variance."""
+
+    shrinkage: float = 1.0
+    dispersion: float = 1.0
 
 
-def _firth(fit: Refit, loss: LinearLoss) -> Refit:
-    """Solve Firth's (1993) equations, in which each row's y moves towards ½ by its leverage."""
-    block: Any = loss.block(fit.columns)
-    coef, k = np.append(fit.coef, fit.point[loss.size :]), len(fit.columns)
-    Z, n = block.Z, np.count_nonzero(loss.weights)
-    for _ in range(_STEPS):
-        eta = block.predictor(coef)
-        gradient, diagonal = loss.likelihood.derivatives(eta)
-        inverse = np.linalg.inv(Z.T @ (diagonal[:, None] * Z))
-        leverage = diagonal * np.vecdot(Z @ inverse, Z)
-        step = inverse @ ((gradient + leverage * np.tanh(eta / 2) / (2 * n)) @ Z)
-        if (size := np.abs(Z @ step).max()) < 1e-5:
-            break
-        coef -= step / max(1.0, size / 2)
-    point = embed(loss, fit.columns, coef)
-    return fit._replace(
-        coef=coef[:k], inverse=inverse[:k, :k], point=point, expansion=loss.expand(point)
-    )
+def overfit(fit: Refit) -> Overfit:
+    """Estimate both from ζ, the mean leverage of the rows when weighted by their curvature.
+
+    Residuals fall short of the errors by their leverage, so the variance is 1/(1 − ζ) times the
+    inverse Hessian (Bellec 2022). To first order in ζ, logistic effects are too large by that same
+    factor (Cordeiro and McCullagh 1991). Cox's are effects over the scale of the errors in time,
+    and so are too large by its root.
+    """
+    family = getattr(fit.loss, "family", None)
+    if not isinstance(family, Binomial | Cox) or not len(fit.columns):
+        return Overfit()
+    around: Any = fit.expansion
+    basis, curvature = fit.hat_basis(), around.derivatives.diagonal
+    left = float(max(1 - curvature @ np.vecdot(basis, basis) / curvature.sum(), _LEAST_LEFT))
+    return Overfit(left**0.5 if isinstance(family, Cox) else left, 1 / left)

@@ -1,6 +1,6 @@
 """The unpenalized fit of the tested features."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,22 @@ class Refit(NamedTuple):
     expansion: Expansion
     lost: dict[int, str]  # columns whose coefficients cannot be estimated, each with the reason
     aliased: dict[int, list[int]]  # the columns that were left out, and those they combine
+
+    def hat_basis(self) -> Floats:
+        """Return Q, where QQᵀ is a regression's hat matrix for rows weighted by their curvature."""
+        around: Any = self.expansion
+        root = np.sqrt(around.derivatives.diagonal)[:, None]
+        scale = np.sqrt(np.abs(self.inverse.diagonal()))
+        values, vectors = np.linalg.eigh(self.inverse / scale / scale[:, None])
+        basis = root * (
+            around.columns(self.columns)
+            @ (scale[:, None] * vectors * np.sqrt(np.maximum(values, 0.0)))
+        )
+        return (
+            np.hstack([basis, root / np.linalg.norm(root)])
+            if getattr(self.loss, "intercept", False)
+            else basis
+        )
 
 
 def cholesky_or_none(gram: Floats, sizes: Floats | None = None) -> Floats | None:

@@ -28,27 +28,22 @@ def customary(estimators: Estimators, parts: Floats) -> float:
 
 
 def small_sample(estimators: Estimators, parts: Floats) -> Floats:
-    """Undo the residuals' shrinkage by the fit, and allow for the noise in their sum of squares."""
+    """Undo the fit's shrinking of the residuals, and allow for the noise and skewness of their sum.
+
+    The first is Bell and McCaffrey's (2002). With u the clusters' shares in the estimate, Σu⁴/2 is
+    1/ν for Satterthwaite's degrees of freedom, and (Σu³)² enters Hall's (1992) expansion of a
+    two-sided interval. Both are taken at z² = 3, between the 90% and 95% points.
+    """
     loss = estimators.refit.loss
-    totals = (
-        loss.clusters.totals(loss.clusters.totals_by_row(parts))
-        / np.bincount(loss.clusters.codes)[:, None]
-        if loss.clusters.count < len(parts)
-        else parts
+    totals = loss.clusters.totals(
+        loss.clusters.spread(np.ones(loss.clusters.count))[:, None] * parts
     )
-    h = np.minimum(_leverages(estimators), 0.99) if isinstance(loss, LinearLoss) else 0.0
-    out = {}
-    for name, power in [("hc0", 0), ("hc2", 0.5), ("hc3", 1)]:
-        t = totals / (1 - h) ** power
-        size = np.sqrt(np.sum(t**2, axis=0))
-        u = t / np.maximum(size, 1e-300)
-        out[name] = (size, np.sum(u**3, axis=0), np.sum(u**4, axis=0))
-    LOG.append(out)
-    size, third, fourth = out["hc2"]
-    return size * (1 + 0.5 * fourth + 2 / 3 * third**2)
-
-
-LOG = []
+    if isinstance(loss, LinearLoss):
+        totals = totals / np.sqrt(1 - np.minimum(_leverages(estimators), 0.99))
+    size = np.sqrt(np.vecdot(totals.T, totals.T))
+    u = totals / np.maximum(size, 1e-300)
+    squares = u * u
+    return size * (1 + np.vecdot(squares.T, squares.T) / 2 + np.vecdot(squares.T, u.T) ** 2 * 2 / 3)
 
 
 def _leverages(estimators: Estimators) -> Floats:
@@ -56,16 +51,11 @@ def _leverages(estimators: Estimators) -> Floats:
     loss, around = estimators.refit.loss, estimators.refit.expansion
     assert isinstance(loss, LinearLoss)
     assert isinstance(around, LinearExpansion)
+    basis = estimators.refit.hat_basis()
+    if loss.clusters.count == len(basis):
+        return (np.vecdot(basis, basis) + getattr(loss.design, "leverage", 0.0))[:, None]
     root = np.sqrt(around.derivatives.diagonal)[:, None]
     own = root * (around.columns(estimators.columns) @ estimators.pulls)
-    # The residuals are those of the refit, whatever columns the estimators draw on.
-    Z = root * around.columns(estimators.refit.columns)
-    values, vectors = np.linalg.eigh(estimators.refit.inverse)
-    basis = Z @ (vectors * np.sqrt(np.maximum(values, 0.0)))
-    if loss.intercept:
-        basis = np.hstack([basis, root / np.linalg.norm(root)])
-    if loss.clusters.count == len(root):
-        return (np.vecdot(basis, basis) + getattr(loss.design, "leverage", 0.0))[:, None]
     totals = loss.clusters.totals
     taken = [np.sum(totals(basis * column[:, None]) ** 2, axis=1) for column in own.T]
     return np.reshape(taken, (-1, loss.clusters.count)).T / np.maximum(totals(own**2), 1e-300)

@@ -1,5 +1,8 @@
 """Finds where along each line a selection stays the same, with few reruns."""
 
+import time
+from collections.abc import Iterator
+
 import numpy as np
 
 from selinf._support.arrays import Floats, Ints
@@ -42,11 +45,10 @@ def scan(
     new_lines, new_shifts = new_lines[moved], new_shifts[moved]
     with LateBar("rerunning", len(grids)) as bar:
         for attempt in range(_ROUNDS):
-            # The first pass is most of the work, so it goes line by line to show progress.
-            cuts = np.flatnonzero(np.diff(new_lines)) + 1 if attempt == 0 else []
-            for part in zip(np.split(new_lines, cuts), np.split(new_shifts, cuts), strict=True):
-                found = np.append(found, np.clip(rerun(*part), levels[0] - 1, levels[1]))
-                bar.update(attempt == 0)
+            for part in _in_parts(new_lines) if attempt == 0 else [slice(None)]:
+                agreement = rerun(new_lines[part], new_shifts[part])
+                found = np.append(found, np.clip(agreement, levels[0] - 1, levels[1]))
+                bar.update(len(np.unique(new_lines[part])) if attempt == 0 else 0)
             lines, shifts = np.append(lines, new_lines), np.append(shifts, new_shifts)
             order = np.lexsort((shifts, lines))
             lines, shifts, found = lines[order], shifts[order], found[order]
@@ -60,6 +62,18 @@ def scan(
                 break
     cuts = np.flatnonzero(np.diff(lines)) + 1
     return list(zip(np.split(shifts, cuts), np.split(found, cuts), strict=True))
+
+
+def _in_parts(lines: Ints) -> Iterator[slice]:
+    """Yield one line at a time, so that progress shows; or the rest at once if one was quick."""
+    start = 0
+    while start < len(lines):
+        began, stop = time.monotonic(), int(np.searchsorted(lines, lines[start], side="right"))
+        yield slice(start, stop)
+        start = stop
+        if start < len(lines) and (time.monotonic() - began) * (lines[-1] + 1) < 0.5:
+            yield slice(start, None)
+            return
 
 
 def _midpoints(
