@@ -220,20 +220,17 @@ class Model:
         estimators = self._estimators.combined(
             self.overfit.shrinkage * contrasts[np.isin(self.columns, self.refit.columns)]
         )
+        estimators = estimators._replace(dispersion=self.overfit.dispersion)
         if self.variance == SANDWICH:
             # With nothing to adjust for, results are those of the ordinary sandwich.
             return SandwichTargets(estimators, small_sample if self.queries else customary)
-        own = self._own_targets(estimators, sigma, self.overfit.dispersion)
+        own = self._own_targets(estimators, sigma)
         return SandwichTargets(estimators, small_sample, own) if self.variance == LARGER else own
 
-    def _own_targets(
-        self, estimators: Estimators, sigma: float | None, factor: float = 1.0
-    ) -> ModelTargets:
+    def _own_targets(self, estimators: Estimators, sigma: float | None) -> ModelTargets:
         weights = estimators.refit.loss.weights
         dispersion = 1 / np.count_nonzero(weights) if sigma is None else sigma**2 / weights.sum()
-        return ModelTargets(
-            estimators, factor * dispersion, weights.sum() / self.data.loss.weights.sum()
-        )
+        return ModelTargets(estimators, dispersion, weights.sum() / self.data.loss.weights.sum())
 
     @cached_property
     def plain_refit(self) -> Refit:

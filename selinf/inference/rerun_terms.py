@@ -30,7 +30,7 @@ def rerun_terms(
         own = np.where(np.isin(features, query.columns), features, -1)
     finest = max(_AGREEMENTS[given], SAME_SET)
     needs = np.where(own >= 0, HAS_FEATURE, finest)
-    motion, shares = Motion(query, targets, None), targets.shares
+    motion, shares = Motion(query, targets, None), targets.shares * np.sqrt(targets.dispersion)
     lines = _lines(motion, shares, own, int(needs.min()))
     noise = query.noise.along(lines, shares, query.stages)
     spacings = np.zeros(len(targets)) if noise is None else noise.sd

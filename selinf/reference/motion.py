@@ -22,20 +22,10 @@ class Motion:
 
     @cached_property
     def curvature(self) -> Expansion:
-        """The expansion for Hessians: at the query's solution or, for Cox, at the refit.
-
-        Both are right to first order, and each keeps coverage nearer its level in small samples.
-        For least squares the two agree.
-        """
+        """The expansion for Hessians: at the query's solution, which is what the data move."""
         refit = self.targets.refit
-        if refit.loss is self.loss and not refit.lost:
-            if self.loss.quadratic:
-                return refit.expansion
-            fitted = all(stage.fitted for stage in self.stages)
-            nested = fitted and np.isin(self.query.columns, refit.columns).all()
-            if nested and self.query.data.family == "cox":
-                return refit.expansion
-        return self.query.expansion
+        same = self.loss.quadratic and refit.loss is self.loss  # Then any point will do.
+        return refit.expansion if same else self.query.expansion
 
     @property
     def _around(self) -> Any:

@@ -96,7 +96,7 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     free = basis.shape[1] if stages else 0
     if not spanned:
         basis = _extended(space, basis, wanted[:, len(targets) :])
-    lifted = space.noise(basis)
+    lifted = space.noise(basis) * np.sqrt(targets.dispersion)
     factor = cholesky_or_none(lifted.T @ lifted)
     if factor is None:
         return None

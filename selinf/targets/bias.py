@@ -12,7 +12,7 @@ _LEAST_LEFT = 0.1  # Nearer to a perfect fit, no correction means anything.
 
 
 class Overfit(NamedTuple):
-    """The refit is about normal around θ/shrinkage, with ``dispersion`` times its usual variance."""
+    """The refit is normal around θ/shrinkage, with ``dispersion`` times its usual variance."""
 
     shrinkage: float = 1.0
     dispersion: float = 1.0

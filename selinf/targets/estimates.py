@@ -19,6 +19,9 @@ class Estimators(NamedTuple):
     columns: Ints
     estimate: Floats
     pulls: Floats  # (column, target)
+    dispersion: float = (
+        1.0  # the true variance of the rows' scores, over that at an overfitted refit
+    )
 
     def combined(self, weights: Floats) -> Estimators:
         """Return the estimators with these weights, a column for each, on the present ones."""
@@ -39,7 +42,7 @@ class Targets(ABC):
     from_rows: ClassVar[bool]  # whether the covariance is estimated from the rows' residuals
 
     def __init__(self, estimators: Estimators, std_error: Floats) -> None:
-        self.refit, self.columns, self.estimate, pulls = estimators
+        self.refit, self.columns, self.estimate, pulls, self.dispersion = estimators
         self.std_error, self.signs = std_error, np.where(self.estimate < 0, -1.0, 1.0)
         self.pulls = pulls * (self.signs / np.maximum(std_error, 1e-300))  # once standardized
 
@@ -99,7 +102,7 @@ class ModelTargets(Targets):
         """The refit has ``share`` of the rows."""
         expansion: Any = estimators.refit.expansion
         fitted = expansion.columns(estimators.columns) @ estimators.pulls
-        curved = dispersion * expansion.derivatives.hessian_times(fitted)
+        curved = dispersion * estimators.dispersion * expansion.derivatives.hessian_times(fitted)
         super().__init__(estimators, np.sqrt(np.maximum(np.vecdot(fitted.T, curved.T), 0.0)))
         unit = self.signs / np.maximum(self.std_error, 1e-300)
         self.fitted, self._curved, self._share = fitted * unit, curved * unit, share

@@ -31,12 +31,13 @@ class Refit(NamedTuple):
         """Return Q, where QQᵀ is a regression's hat matrix for rows weighted by their curvature."""
         around: Any = self.expansion
         root = np.sqrt(around.derivatives.diagonal)[:, None]
+        # This is root times the columns; for Cox, less their means over each row's risk sets.
+        rows = around.derivatives.hessian_times(around.columns(self.columns)) / np.maximum(
+            root, 1e-150
+        )
         scale = np.sqrt(np.abs(self.inverse.diagonal()))
         values, vectors = np.linalg.eigh(self.inverse / scale / scale[:, None])
-        basis = root * (
-            around.columns(self.columns)
-            @ (scale[:, None] * vectors * np.sqrt(np.maximum(values, 0.0)))
-        )
+        basis = rows @ (scale[:, None] * vectors * np.sqrt(np.maximum(values, 0.0)))
         return (
             np.hstack([basis, root / np.linalg.norm(root)])
             if getattr(self.loss, "intercept", False)
