@@ -89,19 +89,21 @@ def coverage(only, replicates=200):
     size = {"n": 200, "p": 20, "signals": 4, "correlation": 0.3}
     linear, logistic = Linear(**size, size=0.15), Binomial(**size, size=0.35)
     least_squares = selinf.ForwardStepwise(5), Lar(5), SqrtLasso(), AdaptiveLasso(), Slope()
+    others = logistic, Poisson(**size, size=0.15), Cox(**size, size=0.2)
     cases = [
-        *((problem, linear, "auto") for problem in (*least_squares, Stepwise())),
-        (Stepwise(), linear, None),
-        *((problem, logistic, "auto") for problem in (AdaptiveLasso(), Slope(), Stepwise())),
-        (Stepwise(), logistic, None),
+        *((problem, linear, "auto", "partial") for problem in (*least_squares, Stepwise())),
+        *((Stepwise(), linear, None, target) for target in ("partial", "full")),
+        *((p, logistic, "auto", "partial") for p in (selinf.Lasso(), AdaptiveLasso(), Slope())),
+        (Stepwise(), logistic, "auto", "partial"),
+        *((Stepwise(), design, None, "full") for design in others),
     ]
-    print_header("Problem", "Family", "Noise", "Rows", "Covers, %", "Naive, %", "Median length")
-    for problem, design, randomizer in cases:
+    print_header("Problem", "Family", "Noise", "Target", "Rows", "Covers, %", "Naive, %", "Length")
+    for problem, design, randomizer, target in cases:
         if only in (name := type(problem).__name__):
-            rows = []
+            rows, options = [], {"target": target, "confidence_level": 0.9}
             for seed in range(replicates):
                 instance = design(np.random.default_rng(seed))
-                fit = analyse(problem, instance, instance.family, randomizer, confidence_level=0.9)
+                fit = analyse(problem, instance, instance.family, randomizer, **options)
                 table, truth = fit.table, instance.truth(fit)
                 covers = (table.ci_low <= truth) & (truth <= table.ci_high)
                 half = 1.645 * fit.naive_std_error
@@ -109,7 +111,7 @@ def coverage(only, replicates=200):
                 rows += zip(covers, naive, (table.ci_high - table.ci_low) / (2 * half), strict=True)
             covers, naive, lengths = np.transpose(rows)
             cells = len(rows), 100 * covers.mean(), 100 * naive.mean(), np.median(lengths)
-            print_row(name, instance.family, "default" if randomizer else "none", *cells)
+            print_row(name, instance.family, "default" if randomizer else "none", target, *cells)
             expect(f"{name} covers", abs(covers.mean() - 0.9) < 3 * 0.3 / len(rows) ** 0.5)
 
 

@@ -1,14 +1,16 @@
 """The adaptive lasso."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from selinf._support.arrays import Floats
 from selinf._support.checks import check_positive
 from selinf.losses.linear import LinearLoss, regression_loss
-from selinf.problems.base import Outcome, Stage, View
+from selinf.problems.base import Outcome, View
 from selinf.problems.gram import score_slopes, walk
 from selinf.problems.levels import noise_level
 from selinf.problems.local_fits import LocalFit, WeightedL1
@@ -66,34 +68,11 @@ class AdaptiveLasso:
         pilot, lam = self._levels(view, loss, kept)
         level = np.full(loss.size, np.inf)
         level[view.columns], level[kept] = pilot, 0.0
-
-        def adapted(coef: Floats) -> Floats:
-            level = np.divide(lam, np.abs(coef), out=np.full(loss.size, np.inf), where=coef != 0)
-            level[kept] = 0.0
-            return level
-
-        first, first_ridge = _solve(view, level)
-        second, second_ridge = _solve(view, adapted(first.point[: loss.size]))
-        selected = second.columns[second.active]
-
-        def reruns(lines: Lines) -> Rerun:
-            start, end = LocalFit(loss, first.point), LocalFit(loss, second.point)
-            slopes, plain = score_slopes(loss, lines), WeightedL1(level, first_ridge)
-
-            def agreement_at(line: int, shift: float) -> int:
-                moved = shift * slopes[line]
-                if not start.minimize(start.scores + moved, plain):
-                    return DIFFERS
-                penalty = WeightedL1(adapted(start.coef), second_ridge)
-                left_out = np.isinf(penalty.level)
-                if lines.least >= SAME_SET and left_out[selected].any():
-                    return DIFFERS
-                end.coef[left_out] = 0.0
-                return end.agreement(end.scores + moved, penalty, lines, line)
-
-            return walk(agreement_at, start.gram, end.gram)
-
-        return Outcome([], "the selected set", kept, lam, selected=selected.tolist(), reruns=reruns)
+        first = _solve(view, level)
+        second = _solve(view, _adapted(lam, kept, first.point[: loss.size]))
+        selected = np.flatnonzero(second.penalty.free | (second.point[: loss.size] != 0)).tolist()
+        reruns = partial(_reruns, loss, partial(_adapted, lam, kept), first, second)
+        return Outcome([], "the selected set", kept, lam, selected=selected, reruns=reruns)
 
     def _levels(self, view: View, loss: LinearLoss, kept: list[int]) -> tuple[float, float]:
         """Return the levels of both fits."""
@@ -110,10 +89,45 @@ class AdaptiveLasso:
         return pilot, float(self.lam or passing * max(passing - pilot, 1e-3 * passing) / curvature)
 
 
-def _solve(view: View, level: Floats) -> tuple[Stage, Floats]:
-    """Fit a weighted lasso; return also the ridge that keeps a separating column finite."""
+class _Solved(NamedTuple):
+    point: Floats
+    penalty: WeightedL1  # with any ridge that keeps a separating column finite
+
+
+def _solve(view: View, level: Floats) -> _Solved:
     ridge = np.zeros(len(level))
-    unit = Penalty(level, ridge.copy(), ridge.copy())
-    stage = solve_penalized(view, unit, 1.0, None, float)[1]
+    stage = solve_penalized(
+        view, Penalty(level, ridge.copy(), ridge.copy()), 1.0, None, float
+    ).stage
     ridge[stage.columns[stage.active]] = stage.ridge
-    return stage, ridge
+    return _Solved(stage.point, WeightedL1(level, ridge))
+
+
+def _adapted(lam: float, kept: list[int], pilot: Floats) -> Floats:
+    level = np.divide(lam, np.abs(pilot), out=np.full(len(pilot), np.inf), where=pilot != 0)
+    level[kept] = 0.0
+    return level
+
+
+def _reruns(
+    loss: LinearLoss,
+    adapted: Callable[[Floats], Floats],
+    first: _Solved,
+    second: _Solved,
+    lines: Lines,
+) -> Rerun:
+    pilot, final = LocalFit(loss, first.point), LocalFit(loss, second.point)
+    slopes = score_slopes(loss, lines)
+
+    def agreement_at(line: int, shift: float) -> int:
+        moved = shift * slopes[line]
+        if not pilot.minimize(pilot.scores + moved, first.penalty):
+            return DIFFERS
+        penalty = WeightedL1(adapted(pilot.coef), second.penalty.ridge)
+        left_out = np.isinf(penalty.level)
+        if lines.least >= SAME_SET and final.observed[left_out].any():
+            return DIFFERS
+        final.coef[left_out] = 0.0
+        return final.agreement(final.scores + moved, penalty, lines, line)
+
+    return walk(agreement_at, pilot.gram, final.gram)

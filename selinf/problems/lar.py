@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from selinf._support.arrays import Floats, Ints
 from selinf._support.compiling import compiled
 from selinf._support.numerics import add_scaled
+from selinf.losses.linear import LinearLoss
 from selinf.problems.base import Outcome, View
 from selinf.problems.entries import TIE, Entries, Path, check_steps, out_of_columns
 from selinf.problems.gram import score_slopes, walk
@@ -58,19 +60,23 @@ class Lar:
         observed = Entries(loss, view.columns, kept, self.steps).follow(_take_angles, scores)
         if observed[-1] < 0:
             raise out_of_columns(self.steps, int(np.count_nonzero(observed >= 0)))
-
-        def reruns(lines: Lines) -> Rerun:
-            entries = Entries(loss, view.columns, kept, self.steps)
-            compare, slopes = entries.expect(observed, lines), score_slopes(loss, lines)
-
-            def agreement_at(line: int, shift: float) -> int:
-                level = compare(entries.follow(_take_angles, scores + shift * slopes[line]), line)
-                return SAME_OUTCOME if level == SAME_SET else level
-
-            return walk(agreement_at, entries.gram)
-
+        reruns = partial(_reruns, loss, view.columns, kept, observed)
         selected = sorted([*kept, *observed.tolist()])
         return Outcome([], "the selected set", kept, selected=selected, reruns=reruns)
+
+
+def _reruns(
+    loss: LinearLoss, columns: Ints, kept: list[int], observed: Ints, lines: Lines
+) -> Rerun:
+    entries = Entries(loss, columns, kept, len(observed))
+    compare = entries.expect(observed, lines)
+    scores, slopes = -null_solution(loss).gradient, score_slopes(loss, lines)
+
+    def agreement_at(line: int, shift: float) -> int:
+        level = compare(entries.follow(_take_angles, scores + shift * slopes[line]), line)
+        return SAME_OUTCOME if level == SAME_SET else level
+
+    return walk(agreement_at, entries.gram)
 
 
 @compiled

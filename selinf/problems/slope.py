@@ -1,6 +1,7 @@
 """SLOPE: sorted L1 penalized estimation."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -79,15 +80,7 @@ class Slope:
         levels = self._levels(view, columns)
         penalty = SortedL1(levels, np.isin(every, columns), np.isin(every, kept))
         point = fit_sorted(loss, penalty)
-
-        def reruns(lines: Lines) -> Rerun:
-            fit, slopes = LocalFit(loss, point), score_slopes(loss, lines)
-
-            def agreement_at(line: int, shift: float) -> int:
-                return fit.agreement(fit.scores + shift * slopes[line], penalty, lines, line)
-
-            return walk(agreement_at, fit.gram)
-
+        reruns = partial(_reruns, loss, penalty, point)
         selected = np.union1d(np.flatnonzero(point[: loss.size]), kept).astype(int).tolist()
         lam = float(levels.max(initial=0.0))
         return Outcome([], "the selected set", kept, lam, selected=selected, reruns=reruns)
@@ -109,6 +102,15 @@ class Slope:
         # The one sd that stands for them all, which differ only if columns are not standardized.
         sd = noise_level(view.score_sd()[columns]) / (noise_level(np.ones(count)) or 1.0)
         return sd * quantiles
+
+
+def _reruns(loss: LinearLoss, penalty: SortedL1, point: Floats, lines: Lines) -> Rerun:
+    fit, slopes = LocalFit(loss, point), score_slopes(loss, lines)
+
+    def agreement_at(line: int, shift: float) -> int:
+        return fit.agreement(fit.scores + shift * slopes[line], penalty, lines, line)
+
+    return walk(agreement_at, fit.gram)
 
 
 def fit_sorted(loss: LinearLoss, penalty: SortedL1) -> Floats:

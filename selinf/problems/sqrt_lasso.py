@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from selinf._support.arrays import Floats, Ints
 from selinf._support.checks import check_positive
+from selinf.losses.linear import LinearLoss
 from selinf.problems.base import Outcome, View
 from selinf.problems.gram import ResponseSquares, score_slopes, walk
 from selinf.problems.levels import noise_level
@@ -62,26 +64,27 @@ class SqrtLasso:
         lam = float(self.lam or noise_level(sd))
         level = np.full(loss.size, np.inf)
         level[penalized], level[kept] = lam, 0.0
-        squares, fit = ResponseSquares(loss), LocalFit(loss, np.zeros(loss.size))
-        penalty = _ScaledL1(level, squares.observed)
+        fit = LocalFit(loss, np.zeros(loss.size))
+        penalty = _ScaledL1(level, ResponseSquares(loss).observed)
         if not fit.minimize(fit.scores, penalty):
             raise ValueError(
                 f"At lam={lam:.4g} the square-root lasso fits y exactly, which leaves no residual "
                 "scale. Use a larger lam."
             )
-
-        def reruns(lines: Lines) -> Rerun:
-            moving, slopes = LocalFit(loss, fit.coef), score_slopes(loss, lines)
-            square_at = squares.along(lines)
-
-            def agreement_at(line: int, shift: float) -> int:
-                moved = _ScaledL1(level, square_at(line, shift))
-                return moving.agreement(fit.scores + shift * slopes[line], moved, lines, line)
-
-            return walk(agreement_at, moving.gram)
-
+        reruns = partial(_reruns, loss, level, fit.coef)
         selected = fit.selected(penalty)
         return Outcome([], "the selected set", kept, lam, selected=selected, reruns=reruns)
+
+
+def _reruns(loss: LinearLoss, level: Floats, coef: Floats, lines: Lines) -> Rerun:
+    fit, slopes = LocalFit(loss, coef), score_slopes(loss, lines)
+    square_at = ResponseSquares(loss).along(lines)
+
+    def agreement_at(line: int, shift: float) -> int:
+        penalty = _ScaledL1(level, square_at(line, shift))
+        return fit.agreement(fit.scores + shift * slopes[line], penalty, lines, line)
+
+    return walk(agreement_at, fit.gram)
 
 
 class _ScaledL1:

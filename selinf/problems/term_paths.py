@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,10 +79,17 @@ class _Searcher:
         self.gram.fetch(self.scope.columns([term]))
         return move(self.scope, model, term, self.gram.rows, self.gram.slots, self.sweeps, step)[0]
 
-    def search(self, swept_scores: Floats, anchors: Anchors, residual: float, n: float) -> Model:
-        """Return the model at which the search ends."""
+    def search(
+        self,
+        swept_scores: Floats,
+        anchors: Anchors,
+        n: float = 0.0,
+        square: float = 0.0,
+        explained: float = 0.0,
+    ) -> Model:
+        """Return where the search ends. Least squares gives n, y's square and the start's share."""
         scope, gram, model = self.scope, self.gram, self.begin(swept_scores)
-        progress = Progress(float(residual), 1e-14 * abs(residual) + 1e-300)
+        progress = Progress(float(square - explained), 1e-14 * square + 1e-300)
         while True:
             known = gram.rows, gram.slots, self.sweeps, anchors, self.may_move
             missing, progress = search(scope, model, *known, n, progress)
@@ -118,25 +126,36 @@ type Found = tuple[Model, Callable[[Lines], Rerun]]
 def search_least_squares(loss: LinearLoss, scope: Scope, start: list[int]) -> Found:
     """Search by n·log(RSS/n); reruns are exact."""
     searcher = _Searcher(scope, start, partial(mean_products, loss))
-    scores, squares = -null_solution(loss).gradient, ResponseSquares(loss)
-    swept, explained = searcher.swept(scores)
+    swept, explained = searcher.swept(-null_solution(loss).gradient)
     n = float(np.count_nonzero(loss.weights))
-    model = searcher.search(swept, _NO_ANCHORS, squares.observed - explained, n)
+    model = searcher.search(swept, _NO_ANCHORS, n, ResponseSquares(loss).observed, explained)
+    return model, partial(_least_squares_reruns, loss, scope, start, model.inside)
 
-    def reruns(lines: Lines) -> Rerun:
-        moving = _Searcher(scope, start, partial(mean_products, loss))
-        square_at, slopes = squares.along(lines), score_slopes(loss, lines)
-        swept_slopes, gains = zip(*map(moving.swept, slopes), strict=True)
-        cross = 2 * slopes @ (swept * moving.begin(swept).swept)
 
-        def found(line: int, shift: float) -> Model:
-            fitted = explained + shift * (cross[line] + shift * gains[line])
-            residual = square_at(line, shift) - fitted
-            return moving.search(swept + shift * swept_slopes[line], _NO_ANCHORS, residual, n)
+def _least_squares_reruns(
+    loss: LinearLoss, scope: Scope, start: list[int], observed: Bools, lines: Lines
+) -> Rerun:
+    searcher = _Searcher(scope, start, partial(mean_products, loss))
+    swept, explained = searcher.swept(-null_solution(loss).gradient)
+    square_at, slopes = ResponseSquares(loss).along(lines), score_slopes(loss, lines)
+    swept_slopes, gains = zip(*map(searcher.swept, slopes), strict=True)
+    cross = 2 * slopes @ (swept * searcher.begin(swept).swept)
+    n = float(np.count_nonzero(loss.weights))
 
-        return moving.rerun(lines, model.inside, found)
+    def found(line: int, shift: float) -> Model:
+        scores = swept + shift * swept_slopes[line]
+        fitted = explained + shift * (cross[line] + shift * gains[line])
+        return searcher.search(scores, _NO_ANCHORS, n, square_at(line, shift), fitted)
 
-    return model, reruns
+    return searcher.rerun(lines, observed, found)
+
+
+class _Route(NamedTuple):
+    """The models that a search by exact fits went through."""
+
+    visited: Bools  # (model, term)
+    deviances: Floats  # of each move from there
+    point: Floats  # the last model's fit
 
 
 def search_likelihood(loss: LinearLoss, scope: Scope, start: list[int]) -> Found:
@@ -144,7 +163,7 @@ def search_likelihood(loss: LinearLoss, scope: Scope, start: list[int]) -> Found
     searcher = _Searcher(scope, start, partial(mean_products, loss))
     model, step = searcher.begin(np.zeros(loss.size)), 0
     around = Neighbourhood(loss, np.flatnonzero(model.swept))
-    visited, exact, moves = [], [], list[int]()
+    visited, exact = [], []
     while True:
         counts = searcher.weigh(model)[1]
         term, deviances, best = _best_neighbour(around, scope, counts)
@@ -152,39 +171,40 @@ def search_likelihood(loss: LinearLoss, scope: Scope, start: list[int]) -> Found
         exact.append(deviances)
         if term < 0 or step + abs(counts[term]) > len(searcher.sweeps.columns):
             break
-        moves.append(term)
         step, columns = searcher.move(model, term, step), np.flatnonzero(model.swept)
         point = embed(loss, best.columns, best.coef)
         around = Neighbourhood(loss, columns, np.append(point[columns], point[loss.size :]))
-    point = embed(loss, around.fitted.columns, around.fitted.coef)
+    route = _Route(np.array(visited), np.array(exact), embed(loss, *around.fitted[:2]))
+    return model, partial(_likelihood_reruns, loss, scope, start, route)
 
-    def reruns(lines: Lines) -> Rerun:
-        expansion, support = loss.expand(point), np.flatnonzero(model.swept)
-        curvature = expansion.derivatives.diagonal.sum()
 
-        def hessian(rows: Ints | None, columns: Ints) -> Floats:
-            # With this share of the plain products, a separating column is not taken as collinear.
-            plain = mean_products(loss, rows, columns)
-            return expansion.hessian(rows, columns) / curvature + 1e-6 * plain
+def _likelihood_reruns(
+    loss: LinearLoss, scope: Scope, start: list[int], route: _Route, lines: Lines
+) -> Rerun:
+    expansion, support = loss.expand(route.point), np.flatnonzero(route.point[: loss.size])
+    curvature = expansion.derivatives.diagonal.sum()
 
-        moving = _Searcher(scope, start, hessian)
-        unit = math.sqrt(np.count_nonzero(loss.weights) / curvature)  # makes squares deviances
-        scores = curvature * hessian(None, support) @ point[support] - expansion.gradient(None)
-        swept = moving.swept(unit * scores)[0]
-        slopes = [moving.swept(unit * slope)[0] for slope in score_slopes(loss, lines)]
-        state, step = moving.begin(swept), 0
-        approximate = [moving.weigh(state)[0]]
-        for term in moves:
-            step = moving.move(state, term, step)
-            approximate.append(moving.weigh(state)[0])
-        anchors = Anchors(np.array(visited), np.array(exact), np.array(approximate))
+    def hessian(rows: Ints | None, columns: Ints) -> Floats:
+        # With this share of the plain products, a separating column is not taken as collinear.
+        plain = mean_products(loss, rows, columns)
+        return expansion.hessian(rows, columns) / curvature + 1e-6 * plain
 
-        def found(line: int, shift: float) -> Model:
-            return moving.search(swept + shift * slopes[line], anchors, 0.0, 0.0)
+    searcher = _Searcher(scope, start, hessian)
+    unit = math.sqrt(np.count_nonzero(loss.weights) / curvature)  # makes squares deviances
+    scores = curvature * hessian(None, support) @ route.point[support] - expansion.gradient(None)
+    swept = searcher.swept(unit * scores)[0]
+    slopes = [searcher.swept(unit * slope)[0] for slope in score_slopes(loss, lines)]
+    model, step = searcher.begin(swept), 0
+    approximate = [searcher.weigh(model)[0]]
+    for term in np.diff(route.visited, axis=0).nonzero()[1].tolist():
+        step = searcher.move(model, term, step)
+        approximate.append(searcher.weigh(model)[0])
+    anchors = Anchors(route.visited, route.deviances, np.array(approximate))
 
-        return moving.rerun(lines, model.inside, found)
+    def found(line: int, shift: float) -> Model:
+        return searcher.search(swept + shift * slopes[line], anchors)
 
-    return model, reruns
+    return searcher.rerun(lines, route.visited[-1], found)
 
 
 def _best_neighbour(
@@ -195,11 +215,9 @@ def _best_neighbour(
     terms = np.flatnonzero(counts)
     for tolerance in (ROUGH, EXACT):
         for term in terms.tolist():
-            adds = counts[term] > 0
-            fit = (around.adding if adds else around.dropping)(scope.columns([term]), tolerance)
-            # A perfect fit has no estimate to test, so it counts as no gain.
-            if not (adds and fit.is_perfect):
-                deviances[term], fits[term] = abs(fit.deviance - around.fitted.deviance), fit
+            neighbour = around.adding if counts[term] > 0 else around.dropping
+            fits[term] = neighbour(scope.columns([term]), tolerance)
+            deviances[term] = abs(fits[term].deviance - around.fitted.deviance)
         gains = np.sign(counts) * deviances - scope.cost * counts
         terms = terms[gains[terms] > gains.max(initial=0.0) - 10 * ROUGH]
     term = best_move(scope, deviances, counts)

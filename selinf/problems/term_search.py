@@ -135,7 +135,8 @@ def move(
     model.inside[term] = False
     for a in range(size):
         j, variance = scope.members[first + a], model.blocks[scope.corners[term] + a * (size + 1)]
-        if model.swept[j] if inside else variance > scope.least_variances[j]:
+        moves = model.swept[j] if inside else variance > scope.least_variances[j]
+        if moves and step < len(sweeps.columns):
             record_sweep(sweeps, step, j, rows[slots[j]], 0)
             gain += sweep_vector(model.scores, sweeps.columns[step], j)
             _sweep_blocks(scope, model.blocks, sweeps.columns[step], term, a)

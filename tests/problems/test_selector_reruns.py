@@ -1,5 +1,7 @@
 """Each problem's reruns, against solving it afresh on the moved data."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -40,6 +42,14 @@ def test_forward_stepwise_reruns_hold_the_noise_fixed(noise):
     fast, afresh = compare(chosen, HAS_FEATURE, np.linspace(-8, 8, 33))
     np.testing.assert_array_equal(fast, afresh)
     assert set(afresh) == {DIFFERS, HAS_FEATURE, SAME_SET, SAME_OUTCOME}
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_an_outcome_pickles_with_its_reruns(name):
+    chosen = selection(PROBLEMS[name](), family="cox" if name == "aic" else "gaussian")
+    rerun = pickle.loads(pickle.dumps(chosen.outcome)).reruns
+    lines = lines_of(chosen.view(), chosen.columns, SAME_SET)
+    assert rerun(lines)(np.array([0]), np.array([0.0])) == SAME_OUTCOME
 
 
 def test_backward_reruns_stop_early_only_when_the_set_is_lost():

@@ -130,6 +130,14 @@ def test_with_too_many_columns_it_starts_from_the_empty_model(family):
         selection(Stepwise(direction="backward"), "wide", family)
 
 
+@pytest.mark.parametrize("direction", ["both", "forward"])
+def test_a_perfect_predictor_is_selected_alone(direction):
+    X, _ = make()
+    problem = Stepwise(direction=direction)
+    assert terms_of(selinf.Analysis(X, X.x3 > 0, "binomial"), problem) == ["x3"]
+    assert terms_of(selinf.Analysis(X, 2 * X.x3 - X.x5, sigma=1), problem) == ["x3", "x5"]
+
+
 def test_a_kept_column_is_never_dropped():
     X, y = make("poisson")
     assert terms_of(selinf.Analysis(X, y, "poisson"), Stepwise("bic", keep="x5")) == [
