@@ -66,7 +66,7 @@ def read_summary_statistics(estimates: Any, std_errors: Any, cov: Any) -> Summar
 
 def _numbers(name: str, values: Any) -> Floats:
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     return as_floats(name, values)
 
 
