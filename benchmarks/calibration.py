@@ -4,14 +4,18 @@ Writes the table of docs/calibration.md, and fails if a row misses its band.
 """
 
 import argparse
+import itertools
 import math
 import re
 import sys
+import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 from calibration_cases import CASES
+from calibration_studies import CALLS
 from joblib import Parallel, delayed
 from scipy import stats
 
@@ -19,53 +23,55 @@ import selinf
 from selinf.simulation import run
 
 PAGE = Path(__file__).parents[1] / "docs" / "calibration.md"
+ROWS = [*CASES, *CALLS]
 HEADER = (
-    "| Problem | Family | Randomizer | Model | Accuracy | Pivots | Coverage | Length "
-    "| Naive coverage | Split coverage | Split length | Holds |\n" + "|---" * 12 + "|"
+    "| Problem | Family | Randomizer | How | Accuracy | Pivots | Coverage | Naive coverage "
+    "| Power | Mean length | Median length | Split coverage | Split median length | Holds |\n"
+    + "|---" * 14
+    + "|"
 )
 
 
 def band(case, fit):
+    if getattr(case, "band", None):
+        return case.band
     if fit.accuracy == "exact":
         return 0.9, 0.9
-    estimated = fit.family == "gaussian" and not case.known_sigma and case.model != "nonparametric"
-    return 0.885, 0.95 if estimated else 0.92
+    return 0.885, 0.95 if "σ is estimated" in " ".join(str(fit).split()) else 0.92
 
 
 def study_case(number, pivots):
     selinf.config.progress, selinf.config.threads = False, 1
-    case, replicates, start = CASES[number], 80, time.process_time()
-    while True:
-        study = run(case.design, case, replicates, seed=number)
-        summary = study.summary(case.where)
-        found = summary.loc["selective", "pivots"]
-        if found >= pivots:
-            break
-        replicates = math.ceil(replicates * 1.12 * pivots / found)
-    rng = np.random.default_rng(0)
-    fit = case(case.design(rng), rng)["selective"]
-    own, naive, split = (summary.loc[name] for name in ["selective", "selective (naive)", "split"])
+    case, start = ROWS[number], time.process_time()
+    replicates, pivots = 40, pivots * getattr(case, "share", 1.0)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        while True:
+            study = run(case.design, case, replicates, seed=number, checkpoint=Path(folder, "rows"))
+            summary = study.summary(case.where)
+            found = summary.loc["selective", "pivots"]
+            if found >= pivots:
+                break
+            replicates = math.ceil(replicates * 1.03 * pivots / max(found, 1))
+    fit = first_fit(case)
+    own, naive = summary.loc["selective"], summary.loc["selective (naive)"]
+    split = summary.loc["split"] if "split" in summary.index else None
     low, high = band(case, fit)
     miss = max(low - own.coverage, own.coverage - high, 0.0) / own.coverage_se
     pvalue = min(1.0, stats.norm.sf(miss) * (2 if low == high else 1))
-    model = [case.model, *["ep"] * (fit.method == "ep")]
-    if fit.family == "gaussian" and case.model != "nonparametric":
-        model.append("σ known" if case.known_sigma else "σ unknown")
-    randomizers = dict.fromkeys(
-        type(noise).__name__ if noise else "none" for _, noise in case.queries
-    )
     cells = [
         case.name,
         fit.family,
-        ", ".join(randomizers),
-        ", ".join(model),
+        case.randomizer,
+        ", ".join(how(case, fit)),
         fit.accuracy,
         f"{own.pivots:.0f}" + f" ({own.failed:.0f} fits failed)" * bool(own.failed),
         f"{100 * own.coverage:.1f} ± {100 * own.coverage_se:.1f}",
-        f"{own.median_length:.2f}",
         f"{100 * naive.coverage:.1f}",
-        f"{100 * split.coverage:.1f}",
-        f"{split.median_length:.2f}",
+        "" if math.isnan(own.power) else f"{100 * own.power:.0f}",
+        f"{own.mean_length / naive.mean_length:.2f}",
+        f"{own.median_length / naive.median_length:.2f}",
+        "" if split is None else f"{100 * split.coverage:.1f}",
+        "" if split is None else f"{split.median_length / naive.median_length:.2f}",
     ]
     progress = f"{number} {' | '.join(cells)} | uniform {own.uniformity_pvalue:.2g}"
     if "selective (groups)" in summary.index:
@@ -73,6 +79,24 @@ def study_case(number, pivots):
         progress += f" | group nulls {groups.type_1_error:.3f} ± {groups.type_1_error_se:.3f}"
     print(f"{progress} | {time.process_time() - start:.0f} s", file=sys.stderr, flush=True)
     return cells, pvalue
+
+
+def first_fit(case):
+    """Return a fit with rows, to read its settings from."""
+    for seed in itertools.count():
+        rng = np.random.default_rng(seed)
+        fit = case(case.design(rng), rng)["selective"]
+        fit = fit[0] if isinstance(fit, tuple) else fit
+        if fit.selected:
+            return fit
+
+
+def how(case, fit):
+    if model := getattr(case, "options", {}).get("model"):
+        yield model
+    yield fit.method + f" given the {fit.given}" * (fit.method == "rerun")
+    if "as given" in " ".join(str(fit).split()):
+        yield "σ known"
 
 
 def holm_holds(pvalues, level=0.01):
@@ -88,7 +112,7 @@ def main():
     parser.add_argument("--pivots", type=int, default=5000)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
-    numbers = args.rows or range(len(CASES))
+    numbers = args.rows or range(len(ROWS))
     rows = Parallel(args.jobs)(delayed(study_case)(number, args.pivots) for number in numbers)
     holds = holm_holds([pvalue for _, pvalue in rows])
     lines = [

@@ -75,8 +75,9 @@ class Case:
         return fits
 
     @property
-    def model(self):
-        return self.options.get("model", "saturated")
+    def randomizer(self):
+        names = (type(noise).__name__ if noise else "none" for _, noise in self.queries)
+        return ", ".join(dict.fromkeys(names))
 
 
 def _default(family):

@@ -19,11 +19,13 @@ from selinf.inference.choices import Options
 from selinf.inference.fits import infer
 from selinf.inference.model import Model
 from selinf.inference.nulls import draw_under_null
+from selinf.inference.posteriors import posterior
 from selinf.inference.summary import describe_data
 from selinf.inputs.read import read_dataset
 from selinf.problems.base import Problem
 from selinf.results.draws import Draws
 from selinf.results.fit import Fit
+from selinf.results.posterior import Posterior
 from selinf.selection.data import Data, family_name
 from selinf.selection.exploration import Exploration, hand_out
 from selinf.selection.information import information_left
@@ -42,7 +44,7 @@ from selinf.targets.hierarchy import whole_terms
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_QUERY, _INFER, _SAMPLE = range(3)  # keys of the random streams
+_QUERY, _INFER, _SAMPLE, _POSTERIOR = range(4)  # keys of the random streams
 
 
 class Analysis(Report):
@@ -304,6 +306,41 @@ class Analysis(Report):
         check_fraction("tol", tol)
         setting = self._model(exposures, Options(**options)._replace(chose_rows=True), controls)  # type: ignore[arg-type]
         return infer(setting, None, tol, confidence_level, self._seed(None, _INFER))
+
+    def posterior(
+        self,
+        prior: Any = None,
+        draws: int = 4000,
+        *,
+        chains: int = 4,
+        features: Any = None,
+        target: str = "partial",
+        model: str = "auto",
+        confidence_level: float = 0.95,
+        rng: Any = None,
+        prespecified: bool = False,
+    ) -> Posterior:
+        """Draw the tested coefficients from their posterior, given every query's outcome.
+
+        It needs what ``method="ep"`` needs: Gaussian noise, and a lasso or a threshold.
+
+        Parameters
+        ----------
+        prior : frozen scipy.stats law, or a list or dict of them, optional
+            The law of each coefficient, in its own units. By default it is flat.
+        draws, chains : int
+            Draws in each chain, and chains.
+        features, target, model, confidence_level, rng, prespecified
+            As in ``infer``.
+        """
+        columns = self._columns(features)
+        self._check_unseen(_question(columns), prespecified)
+        setting = self._model(columns, Options(target, model, "outcome", "mle"))
+        result = posterior(
+            setting, prior, draws, chains, self._seed(rng, _POSTERIOR), confidence_level
+        )
+        self._record(columns, _question(columns))
+        return result
 
     def sample(
         self,

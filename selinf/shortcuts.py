@@ -8,12 +8,17 @@ import numpy as np
 
 from selinf._support.checks import suggestion
 from selinf.analysis import Analysis, OneCall
+from selinf.problems.adaptive_lasso import AdaptiveLasso
 from selinf.problems.forward_stepwise import ForwardStepwise
 from selinf.problems.graphical_lasso import GraphicalLasso
 from selinf.problems.group_lasso import GroupLasso
+from selinf.problems.lar import Lar
 from selinf.problems.lasso import Lasso
 from selinf.problems.screening import MarginalScreening
 from selinf.problems.selector import Selector
+from selinf.problems.slope import Slope
+from selinf.problems.sqrt_lasso import SqrtLasso
+from selinf.problems.stepwise import Stepwise
 from selinf.results.fit import Fit
 from selinf.selection.randomizers import choose_randomizer
 from selinf.targets.controls import read_exposures
@@ -121,6 +126,80 @@ def forward_stepwise(X: Any, y: Any = None, steps: int | None = None, **options:
     [7, 3]
     """
     return _select_and_infer(ForwardStepwise, X, y, {"steps": steps, **options})
+
+
+def stepwise(
+    X: Any, y: Any = None, criterion: str = "aic", direction: str = "both", **options: Any
+) -> Fit:
+    """Select whole terms by `Stepwise`, and test them; options as in `lasso`.
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> selinf.stepwise(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), "bic").selected
+    [1, 3]
+    """
+    return _select_and_infer(
+        Stepwise, X, y, {"criterion": criterion, "direction": direction, **options}
+    )
+
+
+def slope(X: Any, y: Any = None, lam: Any = None, **options: Any) -> Fit:
+    """Select features by `Slope`, and test them; options as in `lasso`.
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> selinf.slope(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), fdr=0.01).selected
+    [1, 3]
+    """
+    return _select_and_infer(Slope, X, y, {"lam": lam, **options})
+
+
+def sqrt_lasso(X: Any, y: Any = None, lam: float | None = None, **options: Any) -> Fit:
+    """Select features by `SqrtLasso`, and test them; options as in `lasso`.
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> selinf.sqrt_lasso(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), 0.3).selected
+    [1, 3]
+    """
+    return _select_and_infer(SqrtLasso, X, y, {"lam": lam, **options})
+
+
+def adaptive_lasso(X: Any, y: Any = None, lam: float | None = None, **options: Any) -> Fit:
+    """Select features by `AdaptiveLasso`, and test them; options as in `lasso`.
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> selinf.adaptive_lasso(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), 0.3).selected
+    [1, 3]
+    """
+    return _select_and_infer(AdaptiveLasso, X, y, {"lam": lam, **options})
+
+
+def lar(X: Any, y: Any = None, steps: int | None = None, **options: Any) -> Fit:
+    """Take ``steps`` steps of `Lar`, and test their features; options as in `lasso`.
+
+    Examples
+    --------
+    >>> import numpy as np, selinf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> selinf.lar(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), 2).selected
+    [1, 3]
+    """
+    return _select_and_infer(Lar, X, y, {"steps": steps, **options})
 
 
 def marginal_screening(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selinf._support.arrays import Floats, Ints
+from selinf.inference.likelihood import selective_mle
 from selinf.inference.model import Model
 from selinf.inference.rerun_terms import rerun_terms
 from selinf.reference.factors import Factors, factors
@@ -45,7 +46,9 @@ def log_weight(
             terms, given_set = [term], next(iter(finer), None)
         else:
             measures, holds_all = factors(query, targets, split=split)
-            terms = [measure_term(each, propagate=model.method == "ep") for each in measures]
+            terms = [
+                measure_term(each, propagate=model.method in ("ep", "mle")) for each in measures
+            ]
             held_whole += [query] * holds_all
         total = functools.reduce(Term.plus, terms, total)
     return Weight(total, held_whole, given_set)
@@ -90,6 +93,11 @@ def selective_pivots(
 
     if len(targets) == 0:
         return Pivots(rows(None), None, [])
+    if model.method == "mle":
+        estimate, covariance = selective_mle(model, targets)
+        std_error = np.sqrt(covariance.diagonal())
+        law: Law = line_law(zero(len(targets)), model.base_law, -estimate / std_error, tol, seed)
+        return Pivots(PivotRows(size, law, places, estimate, std_error), None, [])
     nulls = -np.abs(targets.estimate) / targets.std_error
     if model.residual is not None and model.on_sphere:
         residual = model.residual

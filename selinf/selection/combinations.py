@@ -212,6 +212,7 @@ RULES = [
         method="rerun",
         randomizer="None",
     ),
+    _rule(APPROXIMATE, "the maximizer of the likelihood is taken to be normal", method="mle"),
     _rule(APPROXIMATE, "few features are taken to matter", controls="selected"),
     _rule(
         APPROXIMATE,
