@@ -51,21 +51,41 @@ def selective_mle(model: Model, targets: Targets) -> tuple[Floats, Floats]:
 def joint_likelihood(model: Model, targets: Targets) -> Joint:
     """Return the targets' likelihood given every query, with the rest of the data held fixed."""
     measure = _joined_measure(model, targets)
-    covariance = targets.correlation()
+    covariance = _covariance(targets)
     sd = np.sqrt(covariance.diagonal())  # below 1 where the standard errors were widened
-    values, vectors = np.linalg.eigh(covariance / sd / sd[:, None])
-    values, vectors = values[values > _REDUNDANT], vectors[:, values > _REDUNDANT]
     # An estimated σ makes the law a scale mixture, which is replaced by the normal of its variance.
     heights, precisions = model.base_law.T
     spread = np.sqrt(np.average(1 / precisions, weights=np.exp(heights) / np.sqrt(precisions)))
-    root = spread * vectors * np.sqrt(values)
+    root = spread * _root(covariance / sd / sd[:, None])
     # Each target's line moves the other estimates too, so the lines are mixed to move all as asked.
     moves = targets.pulls.T @ targets.score_shifts(targets.refit.expansion)[targets.columns]
     # They are widened alike here: unequal factors would distort nearly collinear targets.
-    wanted = (sd * np.mean(1 / sd))[:, None] * root
+    wanted = (sd * np.median(1 / sd))[:, None] * root
     regression = np.linalg.lstsq(moves / moves.diagonal(), wanted, rcond=_REDUNDANT / len(sd))[0].T
     loadings = (targets.signs * targets.std_error)[:, None] * root
     return Joint(_integrated(measure, regression), targets.estimate, loadings)
+
+
+def _root(covariance: Floats) -> Floats:
+    """Return a root with orthogonal columns, as many as the rank."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors[:, values > _REDUNDANT] * np.sqrt(values[values > _REDUNDANT])
+
+
+def _covariance(targets: Targets) -> Floats:
+    """Return the standardized estimates' covariance, before any widening.
+
+    Where each target takes the larger of two variances, so does each direction among them. The
+    sandwich alone is all but singular along dummies that a few rows decide.
+    """
+    floor = getattr(targets, "_floor", None)
+    if floor is None:
+        return targets.correlation()
+    root = (floor.std_error / targets.std_error)[:, None] * _root(floor.correlation())
+    whitened = np.linalg.pinv(root) @ targets.shares.T
+    ratios, axes = np.linalg.eigh(whitened @ whitened.T)
+    root = root @ axes * np.sqrt(np.maximum(ratios, 1.0))
+    return root @ root.T
 
 
 def _joined_measure(model: Model, targets: Targets) -> Measure:

@@ -108,7 +108,7 @@ class _Sampler:
         for _ in range(2):
             self._tabulate(x, np.ones(len(x)))
             tables = [table[:, np.isfinite(table[0])] for table in np.stack(self.priors, axis=1)]
-            u = [np.interp(at, table[1], table[0]) for at, table in zip(x, tables, strict=True)]
+            u = np.array([np.interp(x[j], table[1], table[0]) for j, table in enumerate(tables)])
             bounds = [table[0, [0, -1]] for table in tables]
             u = optimize.minimize(descent, u, jac=True, bounds=bounds, method="L-BFGS-B").x
             before, x = x, self._point(u)[0].theta

@@ -238,6 +238,21 @@ def test_redundant_contrasts_are_contrasts_of_the_mle():
     assert_allclose(found[1], contrasts.T @ covariance @ contrasts, atol=1e-4)
 
 
+def test_unequal_variances_with_dummies_of_one_row():
+    rng = np.random.default_rng(6)
+    X = np.column_stack([rng.lognormal(size=(300, 3)), np.eye(300, 3)])
+    analysis = selinf.Analysis(X, X @ [3, 3, 3, 90, 90, 90] + X[:, 0] * rng.normal(size=300))
+    assert len(analysis.select(selinf.Lasso()).active) == 6
+    model = model_of(analysis, model="auto")
+    targets = model.targets(model.coefficients(), model.sigma)
+    assert model.variance == "larger"
+    # So clear a selection says nothing, although the sandwich is singular.
+    estimate, covariance = selective_mle(model, targets)
+    assert_allclose((estimate - targets.estimate) / targets.std_error, 0, atol=0.05)
+    assert_allclose(np.sqrt(covariance.diagonal()), targets.std_error, rtol=0.05)
+    assert draw(analysis, draws=500, model="auto").r_hat.max() < 1.02
+
+
 def test_with_no_query_it_is_least_squares():
     X = two_columns()
     y = np.random.default_rng(5).normal(size=N)
