@@ -68,16 +68,18 @@ def _describe_priors(laws: list[Any]) -> str:
 
 
 class _Sampler:
-    """Chains on each target's distance x from its estimate, in standard errors."""
+    """Chains on each target's distance x from its estimate, in conditional standard errors."""
 
     def __init__(self, joint: Joint, laws: list[Any]) -> None:
         likelihood, self.estimate, loadings = joint
         if loadings.shape[1] < len(laws):
             raise ValueError("The tested features' estimates are collinear. Test fewer features.")
         theta, fit = maximize(likelihood)
-        spread = np.linalg.solve(information(likelihood, fit), loadings.T)
-        self.laws, self.unit = laws, np.sqrt(np.vecdot(loadings, spread.T))
-        to_theta = np.linalg.inv(loadings / self.unit[:, None])
+        to_theta = np.linalg.inv(loadings)
+        # With the others held fixed, so that no prior's coordinate bends a narrow ridge.
+        precision = np.vecdot(to_theta.T, to_theta.T @ information(likelihood, fit))
+        self.laws, self.unit = laws, precision**-0.5
+        to_theta *= self.unit
         self.likelihood = likelihood._replace(
             slope=likelihood.slope @ to_theta,
             curvature=to_theta.T @ likelihood.curvature @ to_theta,
@@ -87,10 +89,7 @@ class _Sampler:
         if any(laws):
             self.start = self._mode(self.start)
         else:
-            self._tabulate(self.start, np.ones(len(laws)))
-
-    def _tabulate(self, centre: Floats, sd: Floats) -> None:
-        self.priors = tabulate(self.laws, self.estimate, self.unit, centre, sd)
+            self.priors = tabulate(laws, self.estimate, self.unit, self.start)
 
     def _point(self, u: Floats) -> tuple[Point, float]:
         fit = fresh_approximation(self.likelihood.sites)
@@ -106,7 +105,7 @@ class _Sampler:
             return -height, -point.gradient
 
         for _ in range(2):
-            self._tabulate(x, np.ones(len(x)))
+            self.priors = tabulate(self.laws, self.estimate, self.unit, x)
             tables = [table[:, np.isfinite(table[0])] for table in np.stack(self.priors, axis=1)]
             u = np.array([np.interp(x[j], table[1], table[0]) for j, table in enumerate(tables)])
             bounds = [table[0, [0, -1]] for table in tables]

@@ -17,7 +17,7 @@ from selinf.inputs.features import Features
 from selinf.samplers.hamiltonian import Priors
 
 _LEVELS = special.ndtr(np.linspace(-7.5, 7.5, 501))
-_SPREAD = np.sinh(np.linspace(-16, 16, 2001))  # in standard deviations; denser near the middle
+_SPREAD = np.sinh(np.linspace(-16, 16, 2001))  # in units of x; denser near the middle
 _NOTHING = -1e4  # the log density in a gap of the support
 
 
@@ -63,13 +63,13 @@ def _checked(law: Any) -> Any:
     return law
 
 
-def tabulate(laws: list[Any], estimate: Floats, unit: Floats, centre: Floats, sd: Floats) -> Priors:
-    """Tabulate the priors of x = (value − estimate) / unit, most finely near x = centre ± sd."""
+def tabulate(laws: list[Any], estimate: Floats, unit: Floats, centre: Floats) -> Priors:
+    """Tabulate the priors of x = (value − estimate) / unit, most finely near x = centre."""
     table = np.full((3, len(laws), len(_LEVELS) + len(_SPREAD) + 1), np.inf)
     with np.errstate(all="ignore"):
         quantiles = {law: law.ppf(_LEVELS) for law in set(laws) - {None}}
         for j, law in enumerate(laws):
-            x = centre[j] + sd[j] * _SPREAD
+            x = centre[j] + _SPREAD
             if law is None:
                 rows = np.array([x, x, 0 * x])[:, [0, -1]]
             else:

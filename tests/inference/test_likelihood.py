@@ -271,6 +271,13 @@ def test_a_prior_far_from_the_data():
     assert_allclose(post.draws.std(axis=(0, 1)), sd, rtol=0.05)
 
 
+@pytest.mark.parametrize("prior", [stats.cauchy(0, 0.5), stats.halfnorm(0, 5)])
+def test_chains_mix_along_nearly_collinear_columns(prior):
+    X = two_columns() @ [[1.0, 1.0], [0.0, 0.003]]
+    post = draw(selinf.Analysis(X, X[:, 0], **PLAIN), prior, draws=1000, features=[0, 1])
+    assert post.ess.min() > 400
+
+
 def test_a_posterior_is_named_printed_and_stored():
     analysis, prior = lasso_analysis(), {"b": stats.uniform(0, 0.1), "a": None, "f": None}
     post = draw(analysis, prior, draws=300, features=["a", "b"])
