@@ -32,7 +32,9 @@ from selinf.samplers.gibbs_controls import add_face_pulls, axis_pulls, lines_acr
 from selinf.samplers.measure import Jobs
 from selinf.samplers.region import Faces, near_faces
 
-_REACH = 4.5  # Faces more standard deviations away than this are met with chance under 4e-6.
+REACH = 4.5  # Faces more standard deviations away than this are met with chance under 4e-6.
+HIGH_INFLATION = 3.0  # Beyond this variance inflation, judging the error takes longer runs.
+_EXTREME_INFLATION = 20.0
 _SLOW = 8.0  # sweeps of autocorrelation beyond which axis moves get whitened ones beside them
 
 
@@ -47,6 +49,23 @@ class Polytope(NamedTuple):
     upper: Floats
     careful: bool  # whether axis moves are so slow that a short run could not even tell
     shortest: int  # sweeps in a unit of effort
+
+
+def polytope_of(
+    precision: Floats,
+    gradient: Floats,
+    tilt: Floats,
+    drift: Floats,
+    lower: Floats,
+    upper: Floats,
+    inflation: float,
+    *,
+    sharp: bool = False,
+) -> Polytope:
+    """Choose the moves and the length of runs, given the largest variance inflation."""
+    shortest = 32 if sharp or inflation > HIGH_INFLATION else 16
+    careful = inflation > _EXTREME_INFLATION
+    return Polytope(precision, gradient, tilt, drift, lower, upper, careful, shortest)
 
 
 @compiled
@@ -131,6 +150,7 @@ def _measure(
     sweeps: int,
     guide: tuple[Floats, Floats, bool],
     results: Floats,
+    centre: Floats,
 ) -> None:
     """Estimate minus the mean of each tiltᵀδ, that estimate's variance, and the variance."""
     effective, mean_variances, sharp = guide
@@ -154,6 +174,7 @@ def _measure(
         if mix:
             line_sweep(rng, walker, lines)
         axis_sweep(rng, walker)
+        add_scaled(centre, 1 / sweeps, walker.position)
         axis_pulls(walker, sharp, pulls, variances)
         if faces is not None and not sharp:
             add_face_pulls(rng, walker, across, pulls)
@@ -178,14 +199,14 @@ def _measure(
 @compiled
 def gibbs_slopes(
     rng: np.random.Generator, polytope: Polytope, faces: Faces | None, jobs: Jobs, states: Floats
-) -> Floats:
-    """Return for each job the slope of log w, its variance and the curvature.
+) -> tuple[Floats, Floats]:
+    """Return for each job the slope of log w, its variance and the curvature; and δ's mean.
 
     The part of log w that does not involve the coordinates is left to the caller.
     """
     k = len(polytope.gradient)
     results, effective, line = np.zeros((len(jobs.x), 3)), np.zeros((k, k)), np.zeros((1, k))
-    stop = 0
+    centres, stop = np.zeros((len(jobs.x), k)), 0
     while stop < len(jobs.x):
         job, stop = stop, stop + 1
         while stop < len(jobs.x) and jobs.x[job] == jobs.x[stop] == 0:
@@ -194,7 +215,7 @@ def gibbs_slopes(
         travel = abs(jobs.step[job]) * math.sqrt(
             abs(dot(polytope.tilt[target], polytope.drift[target]))
         )
-        walker = walker_at(polytope, faces, target, x, start, start, _REACH + 1 + travel)
+        walker = walker_at(polytope, faces, target, x, start, start, REACH + 1 + travel)
         if travel > 1e-12:
             for i in range(k):
                 line[0, i] = polytope.drift[target, i]
@@ -205,7 +226,7 @@ def gibbs_slopes(
         sweeps = jobs.effort[job] * polytope.shortest
         centre, variances, sharp = pilot(rng, walker, faces, 1 + sweeps // 8, effective)
         if faces is not None:
-            walker = walker_at(polytope, faces, target, x, walker.position, centre, _REACH)
+            walker = walker_at(polytope, faces, target, x, walker.position, centre, REACH)
         _measure(
             rng,
             polytope,
@@ -215,8 +236,10 @@ def gibbs_slopes(
             sweeps,
             (effective, variances, sharp),
             results[job:stop],
+            centres[job],
         )
-        for slot in jobs.slot[job:stop]:
+        for served in range(job, stop):
             for i in range(k):
-                states[slot, i] = walker.position[i]
-    return results
+                states[jobs.slot[served], i] = walker.position[i]
+                centres[served, i] = centres[job, i]
+    return results, centres

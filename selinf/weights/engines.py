@@ -6,15 +6,15 @@ import numpy as np
 
 from selinf._support.arrays import Floats
 from selinf._support.errors import ConvergenceError
-from selinf.samplers.gibbs_slopes import Polytope, gibbs_slopes
+from selinf.samplers.gibbs_slopes import HIGH_INFLATION, gibbs_slopes, polytope_of
 from selinf.samplers.measure import BALL, EXACT, GAUSSIAN, LOGISTIC, RANKED, Jobs, Latent, Measure
 from selinf.samplers.propagation import Sites, propagated_slopes
 from selinf.samplers.region import Faces
 from selinf.samplers.slice_slopes import Guide, slice_slopes
 from selinf.samplers.slices import moves_for, stored_start, sweep_cost
+from selinf.weights.near_constraints import NearConstraints
 
-_HIGH_INFLATION = 3.0  # Beyond this variance inflation, judging the error takes longer runs.
-_EXTREME_INFLATION = 20.0
+_MANY = 25  # With fewer coordinates, leaving out far constraints saves less than it costs.
 _FARTHEST = 2e4
 NO_LATENT = Latent(np.empty(0))
 
@@ -73,7 +73,9 @@ class _Gaussian:
             )
 
     def variances(self, by_coef: Floats) -> Floats:
-        return np.maximum(np.einsum("ij,ij->j", by_coef, self.covariance @ by_coef), 0.0)
+        blocks = np.array_split(by_coef, by_coef.size // 2**20 + 1, axis=1)  # to save memory
+        parts = [np.einsum("ij,ij->j", block, self.covariance @ block) for block in blocks]
+        return np.maximum(np.concatenate(parts), 0.0)
 
 
 class GibbsEngine(_Gaussian):
@@ -85,24 +87,22 @@ class GibbsEngine(_Gaussian):
         super().__init__(measure)
         k, region = len(self.start), measure.region
         sharp = bool(np.any(region.blocks[:, 0] == RANKED))
-        shortest = 32 if sharp or self.inflation > _HIGH_INFLATION else 16
         spread = np.sqrt(self.variances(measure.rows.by_coef))
-        self.cost = 4.0 * shortest * k * (k + 100 + len(spread))
+        parts = self.precision, self.gradient, self.tilt, self.drift, measure.lower, measure.upper
+        self._polytope = polytope_of(*parts, self.inflation, sharp=sharp)
         faces = Faces(region, measure.rows.by_coef, spread, self.covariance, sharp)
         self._faces = faces if len(region.blocks) else None
-        self._polytope = Polytope(
-            self.precision,
-            self.gradient,
-            self.tilt,
-            self.drift,
-            measure.lower,
-            measure.upper,
-            self.inflation > _EXTREME_INFLATION,
-            shortest,
-        )
+        self._near, sweep = None, k * (k + 100 + len(spread))
+        if k >= (_MANY if self._faces else 4 * _MANY) and not sharp and self.inflation < 1e8:
+            near = NearConstraints(self._polytope, faces)
+            if self._faces or near.usual < 0.8 * k:
+                self._near, sweep = near, min(k, near.usual) * (near.usual + 100) + sweep / 200
+        self.cost = 4.0 * self._polytope.shortest * sweep
 
     def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
-        return gibbs_slopes(rng, self._polytope, self._faces, jobs, states)
+        if self._near is not None:
+            return self._near.slopes(rng, jobs, states)
+        return gibbs_slopes(rng, self._polytope, self._faces, jobs, states)[0]
 
 
 class SliceEngine(_Gaussian):
@@ -113,7 +113,7 @@ class SliceEngine(_Gaussian):
     def __init__(self, measure: Measure, latent: Latent) -> None:
         super().__init__(measure)
         self.latent = latent
-        self._moves = moves_for(measure, whiten=self.inflation > _HIGH_INFLATION)
+        self._moves = moves_for(measure, whiten=self.inflation > HIGH_INFLATION)
         self.start, self.quadratic = stored_start(measure, latent), 0 * self.quadratic
         rows, lengths = measure.rows, self.precision.diagonal() ** -0.5
         for _, law, start, _, stop in measure.region.blocks:

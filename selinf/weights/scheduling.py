@@ -18,7 +18,7 @@ _FIRST_SOURCES = np.array([0, 0, 0, 1, 2, 3, 4])
 _LONGEST_RUN = 256
 _MOST_EFFORT = 100_000
 _STRIDE = 16  # standard deviations that a chain travels, at worst, for a unit of effort
-_CALL_BUDGET = 5e8  # operations between chances to show progress and to notice Ctrl-C
+_CALL_BUDGET = 2e9  # operations between chances to show progress and to notice Ctrl-C
 
 
 def estimate(
@@ -55,7 +55,7 @@ def estimate(
     nodes.x[:, :first], plan.sources[:, :first] = _FIRST_NODES[:first], _FIRST_SOURCES[:first]
     probes = np.tile(-PROBED_ODDS / 2 if intervals and engines else np.empty(0), (size, 1))
     goal = Goal(base, nulls, probes, tolerance)
-    states = [np.empty((size * MOST_NODES, len(engine.start))) for engine, _ in engines]
+    states = [np.zeros((size * MOST_NODES, len(engine.start))) for engine, _ in engines]
     for stored, (engine, _) in zip(states, engines, strict=True):
         stored[::MOST_NODES] = engine.start
 

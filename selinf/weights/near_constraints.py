@@ -1,0 +1,173 @@
+"""Runs each Gibbs chain among the few constraints that it could meet, with the rest integrated out.
+
+The nearest of them become the chain's coordinates. They are then mere bounds, among which a sweep is
+cheap and the control variates work best. See docs/derivations.md.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from selinf._support.arrays import Bools, Floats, Ints
+from selinf.samplers.gibbs_slopes import REACH, Polytope, gibbs_slopes, polytope_of
+from selinf.samplers.basis import basis_for
+from selinf.samplers.measure import BOX, EXACT, Jobs, Region
+from selinf.samplers.region import Faces
+
+_LEAST_CORRELATION = 0.02  # granted to each constraint, for its effect through the others
+_BLOCK = 2**20  # numbers in a temporary array
+
+
+class NearConstraints:
+    """The bounds of a polytope and then its rows, each in units of its unconstrained spread."""
+
+    def __init__(self, polytope: Polytope, faces: Faces) -> None:
+        self._polytope, self._faces, region = polytope, faces, faces.region
+        self._mean = -faces.covariance @ polytope.gradient
+        self._white = np.linalg.cholesky(polytope.precision)  # δ @ white has unit covariance.
+        self._root = np.ascontiguousarray(lapack.dtrtri(self._white, lower=True)[0].T)
+        self._variances = np.abs(np.vecdot(polytope.tilt, polytope.drift))
+        binding = np.zeros(len(faces.spread), dtype=bool)
+        for split, stop in region.blocks[:, 3:]:
+            binding[split:stop] = faces.spread[split:stop] > 0
+        spread = np.where(binding, faces.spread, 1.0)
+        self._unit = 1 / np.append(np.sqrt(faces.covariance.diagonal()), spread)
+        low = np.where(binding, region.lower - region.observed, -np.inf)
+        high = np.where(binding, region.upper - region.observed, np.inf)
+        self._low = np.append(polytope.lower, low) * self._unit
+        self._high = np.append(polytope.upper, high) * self._unit
+        self.usual = int(np.count_nonzero(self._slack(0.0) < REACH))  # how many a chain keeps
+
+    def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
+        """See `gibbs_slopes`."""
+        return self._settled(rng, jobs, states, self._origin)[0]
+
+    @cached_property
+    def _origin(self) -> Floats:
+        """Roughly the mean of each constraint's value at x = 0."""
+        first, zero = np.zeros(1, dtype=np.int64), np.zeros(1)
+        jobs, states = Jobs(first, first, first, zero, zero, first + 2), 0 * self._mean[None]
+        centres = self._settled(np.random.default_rng(0), jobs, states, 0 * self._unit)[1]
+        return self._values(centres)[0]
+
+    def _values(self, points: Floats) -> Floats:
+        return np.hstack([points, points @ self._faces.by_coef]) * self._unit
+
+    def _slack(self, values: Floats | float) -> Floats:
+        return np.minimum(values - self._low, self._high - values)
+
+    def _blocks(self, some: Ints) -> list[Ints]:
+        return np.array_split(some, min(len(some) * len(self._unit) // _BLOCK + 1, len(some)))
+
+    def _settled(
+        self, rng: np.random.Generator, jobs: Jobs, states: Floats, origin: Floats
+    ) -> tuple[Floats, Floats]:
+        """Guess the constraints of each chain, and run it again if it came close to another."""
+        targets, own = np.unique(jobs.target, return_inverse=True)
+        rates = self._values(self._polytope.drift[targets])
+        # A constraint adds to the slope its rate times the density at it. So one that is barely
+        # correlated with the target does no more harm from closer by.
+        correlations = np.abs(rates) / np.sqrt(self._variances[targets, None] + 1e-300)
+        reach = np.sqrt(REACH**2 + 2 * np.log(np.clip(correlations, _LEAST_CORRELATION, 1.0)))
+        near, pending = (self._slack(origin) < reach)[own], np.arange(len(own))
+        for some in self._blocks(pending):
+            moved = origin + jobs.x[some, None] * rates[own[some]]
+            near[some] |= self._slack(moved) < reach[own[some]]
+        near[:, np.argmin(self._slack(origin))] = True
+        results, centres = np.empty((len(own), 3)), np.empty((len(own), len(self._mean)))
+        while len(pending):  # Each round adds a constraint to every chain that it repeats.
+            for group, kept in _groups(jobs, pending, near, len(self._mean)):
+                near[group], chains = kept, Jobs(*(field[group] for field in jobs))
+                found = self._run(rng, chains, states, np.flatnonzero(kept), origin)
+                results[group], centres[group] = found
+            again = []
+            for some in self._blocks(pending):
+                margin = self._slack(self._values(centres[some])) - reach[own[some]]
+                again.append(some[np.any((margin < -1) & ~near[some], axis=1)])
+                near[some] |= margin < 0
+            pending = np.concatenate(again)
+        return results, centres
+
+    def _run(
+        self, rng: np.random.Generator, jobs: Jobs, states: Floats, kept: Ints, origin: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the results and the chains' means, with only some of the constraints."""
+        whole, white = self._polytope, self._white
+        targets, own = np.unique(jobs.target, return_inverse=True)
+        slots, places = np.unique([jobs.source, jobs.slot], return_inverse=True)
+        normals, low, high = self._nearest_first(jobs, kept, origin[kept])
+        taken, vectors, covariance = basis_for(normals)
+        precision = _inverse(covariance)
+
+        # A start that misses a constraint is drawn in towards the observed point, which meets all.
+        starts, lower = states[slots] @ white, np.full(len(vectors), -np.inf)
+        lower[: len(taken)], low[taken] = low[taken], -np.inf
+        starts, faces = np.maximum(starts @ vectors.T, lower), None
+        if len(rows := np.flatnonzero(np.isfinite(low) | np.isfinite(high))):
+            by_coef, zeros = precision @ (vectors @ normals[rows].T), np.zeros(len(rows))
+            region = Region(
+                np.array([[BOX, EXACT, 0, 0, len(rows)]]), low[rows], high[rows], zeros, zeros
+            )
+            faces = Faces(region, by_coef, zeros + 1, covariance, False)
+            starts *= _share_inside(starts @ by_coef, region)
+
+        mean, drift = vectors @ (self._mean @ white), whole.drift[targets] @ white @ vectors.T
+        tilt, inflation = -drift @ precision, precision.diagonal().max()
+        limits = lower, np.full(len(lower), np.inf)
+        box = polytope_of(precision, -precision @ mean, tilt, drift, *limits, inflation)
+        local = jobs._replace(target=own, source=places[0], slot=places[1])
+        results, centres = gibbs_slopes(rng, box, faces, local, starts)
+
+        # What is independent of the constraints is Gaussian, and adds its part exactly.
+        means = mean + jobs.x[:, None] * drift[own]
+        free = self._mean + jobs.x[:, None] * whole.drift[jobs.target]
+        results[:, 0] += np.vecdot(tilt[own], means) - np.vecdot(whole.tilt[jobs.target], free)
+        results[:, 2] += self._variances[jobs.target] + np.vecdot(tilt, drift)[own]
+        pushes = np.vstack([starts[places[1]] - means, centres - means]) @ precision @ vectors
+        states[jobs.slot], centres = free + (pushes @ self._root.T).reshape(2, *free.shape)
+        return results, centres
+
+    def _nearest_first(
+        self, jobs: Jobs, kept: Ints, origin: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return constraints' whitened normals and limits, each turned to have its near side below."""
+        k, low, high = len(self._mean), self._low[kept], self._high[kept]
+        rows = self._faces.by_coef.take(kept[kept >= k] - k, axis=1)
+        normals = np.vstack([self._root[kept[kept < k]], rows.T @ self._root])
+        normals *= self._unit[kept, None]
+        # The pivots depend most on the chains near x = 0.
+        shifts = np.clip(jobs.x, -2.5, 2.5)[:, None] * self._polytope.drift[jobs.target]
+        guess = origin + shifts @ self._white @ normals.T
+        below, above = (guess - low).min(axis=0), (high - guess).min(axis=0)
+        turned, order = above < below, np.argsort(np.minimum(below, above), kind="stable")
+        normals[turned], low[turned], high[turned] = -normals[turned], -high[turned], -low[turned]
+        return normals[order], low[order], high[order]
+
+
+def _share_inside(values: Floats, region: Region) -> Floats:
+    """Return how much of the way from 0 to each row of ``values`` lies in a box."""
+    room = np.where(values > 0, region.upper, region.lower)
+    outside = np.abs(values) > np.abs(room)
+    return np.divide(room, values, out=np.ones_like(values), where=outside).min(axis=1)[:, None]
+
+
+def _inverse(covariance: Floats) -> Floats:
+    root = lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
+    return np.ascontiguousarray(root.T @ root)
+
+
+def _groups(jobs: Jobs, pending: Ints, near: Bools, k: int) -> Iterator[tuple[Ints, Bools]]:
+    """Join successive targets' jobs for as long as they need nearly the same constraints."""
+    labels = np.where(jobs.x == 0, -1, jobs.target)[pending]
+    starts = np.flatnonzero(np.diff(labels, prepend=-2))
+    needs = np.logical_or.reduceat(near[pending], starts)
+    first, kept, largest = 0, needs[0], 0
+    for start, needed in zip(starts.tolist(), needs, strict=True):
+        largest = max(largest, np.count_nonzero(needed))
+        if start and np.count_nonzero(kept | needed) > min(1.2 * largest + 8, (largest + k) / 2):
+            yield pending[first:start], kept
+            first, kept, largest = start, needed, np.count_nonzero(needed)
+        kept = kept | needed
+    yield pending[first:], kept
