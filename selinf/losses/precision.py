@@ -10,7 +10,14 @@ from selinf._support.arrays import Bools, Floats, Ints
 from selinf.losses.design import Design
 from selinf.losses.loss import Loss
 
-_MOST_EDGES = 3000
+MOST_EDGES = 3000
+_BLOCK = 2**15  # numbers in a temporary array
+
+
+def check_edges(count: int) -> None:
+    """Refuse a graph whose Hessian would be too large."""
+    if count > MOST_EDGES:
+        raise ValueError(f"A graph can have at most {MOST_EDGES} edges. Use a larger lam.")
 
 
 class PrecisionLoss(Loss):
@@ -49,10 +56,14 @@ class PrecisionLoss(Loss):
 
     def hessian(self, inverse: Floats, rows: Ints, columns: Ints) -> Floats:
         """Return a block of the Hessian at the Θ with this inverse."""
-        left, right = inverse[:, self.first[columns]], inverse[:, self.second[columns]]
-        i, j = self.first[rows], self.second[rows]
-        block = left[i] * right[j] + right[i] * left[j]
-        return block * self.count[columns] * self.count[rows, None]
+        left, right = (inverse.take(end[columns], axis=1) for end in (self.first, self.second))
+        right *= self.count[columns]
+        block, step = np.empty((len(rows), len(columns))), _BLOCK // (len(columns) + 1) + 1
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            i, j, count = self.first[some], self.second[some], self.count[some, None]
+            block[start : start + step] = (left[i] * right[j] + right[i] * left[j]) * count
+        return block
 
     def start(self) -> Floats:
         variances = self.covariance.diagonal()
@@ -63,8 +74,7 @@ class PrecisionLoss(Loss):
         return 1 / variances
 
     def block(self, columns: Ints) -> _PrecisionBlock:
-        if len(columns) > _MOST_EDGES:
-            raise ValueError(f"A graph can have at most {_MOST_EDGES} edges. Use a larger lam.")
+        check_edges(len(columns))
         return _PrecisionBlock(self, columns)
 
     def expand(self, point: Floats) -> _PrecisionExpansion:
@@ -115,33 +125,39 @@ class _PrecisionExpansion:
     def __init__(self, loss: PrecisionLoss, point: Floats) -> None:
         self.loss, self._edges = loss, np.arange(loss.size)
         self._inverse = np.linalg.inv(loss.matrix(np.arange(len(point)), point))
-        self._across = loss.hessian(self._inverse, self._edges, loss.diagonal)
-        within = loss.hessian(self._inverse, loss.diagonal, loss.diagonal)
-        # How much of each edge's gradient the diagonal takes up when it is refitted.
-        self._taken = np.linalg.solve(within, self._across.T).T
+        self._within = np.linalg.inv(loss.hessian(self._inverse, loss.diagonal, loss.diagonal))
 
-    def _profiled(self, matrix: Floats, columns: Ints) -> Floats:
-        return self.loss.entries(matrix, columns) - self._taken[columns] @ (0.5 * matrix.diagonal())
+    def _across(self, edges: Ints) -> Floats:
+        """Return the Hessian between some edges and the diagonal."""
+        return self._inverse[self.loss.first[edges]] * self._inverse[self.loss.second[edges]]
+
+    def _profiled(self, raw: Floats, edges: Ints, of_diagonal: Floats) -> Floats:
+        """Take from edges' gradients, in place, what the diagonal takes up when it is refitted."""
+        refitted, step = self._within @ of_diagonal, _BLOCK // len(self._within)
+        for start in range(0, len(edges), step):
+            raw[start : start + step] -= self._across(edges[start : start + step]) @ refitted
+        return raw
 
     def gradient(self, columns: Ints | None) -> Floats:
         columns = self._edges if columns is None else columns
-        return self._profiled(self.loss.covariance - self._inverse, columns)
+        matrix = self.loss.covariance - self._inverse
+        return self._profiled(self.loss.entries(matrix, columns), columns, 0.5 * matrix.diagonal())
 
     def hessian(self, rows: Ints | None, columns: Ints) -> Floats:
         rows = self._edges if rows is None else rows
         raw = self.loss.hessian(self._inverse, rows, columns)
-        return raw - self._taken[rows] @ self._across[columns].T
+        return self._profiled(raw, rows, self._across(columns).T)
 
     def shares(self, columns: Ints) -> Floats:
         loss, Z = self.loss, self.loss.Z
         raw = Z[:, loss.first[columns]] * Z[:, loss.second[columns]]
-        raw -= 0.5 * Z**2 @ self._taken[columns].T
+        raw -= 0.5 * Z**2 @ (self._within @ self._across(columns).T)
         return loss.shares[:, None] * (raw - loss.shares @ raw)
 
     def share_products(self, vectors: Floats) -> Floats:
         Z, shares = self.loss.Z, self.loss.shares
-        products = np.empty((self.loss.size, vectors.shape[1]))
-        for index, vector in enumerate(vectors.T):
-            weights = shares * (vector - shares @ vector)
-            products[:, index] = self._profiled(Z.T @ (weights[:, None] * Z), self._edges)
-        return products
+        weights = shares[:, None] * (vectors - shares @ vectors)
+        raw = np.empty((vectors.shape[1], self.loss.size))
+        for row, weight in zip(raw, weights.T, strict=True):
+            row[:] = self.loss.entries(Z.T @ (weight[:, None] * Z), self._edges)
+        return self._profiled(raw.T, self._edges, 0.5 * (Z**2).T @ weights)

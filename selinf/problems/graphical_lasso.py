@@ -3,10 +3,15 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+
+from selinf._support.arrays import Ints
 from selinf._support.checks import check_positive
-from selinf.losses.precision import PrecisionLoss
+from selinf.losses.precision import MOST_EDGES, PrecisionLoss, check_edges
 from selinf.problems.base import Outcome, View
 from selinf.problems.lasso import Lasso
+from selinf.problems.levels import noise_level
+from selinf.problems.quadratic import SOLVED, minimize_quadratic
 
 
 @dataclass(frozen=True)
@@ -47,5 +52,36 @@ class GraphicalLasso:
         """Select among the edges ``view.columns``."""
         if not isinstance(view.loss, PrecisionLoss):
             raise ValueError("GraphicalLasso has no response: make the Analysis from X alone.")
+        if len(view.columns) > MOST_EDGES:  # The solver would take seconds to find too many.
+            lam = noise_level(view.score_sd()[view.columns]) if self.lam is None else self.lam
+            check_edges(_rough_edges(view.loss, view.columns, lam))
         outcome = Lasso(self.lam, ridge=self.ridge, keep=self.keep).solve(view)
         return outcome._replace(conditions_on="the selected edges and their signs")
+
+
+def _rough_edges(loss: PrecisionLoss, edges: Ints, lam: float) -> int:
+    """Count the edges by a lasso for each node in turn (Friedman, Hastie and Tibshirani 2008).
+
+    Returns 0 if they are plainly few, or if the count does not settle.
+    """
+    covariance, nodes = loss.covariance, len(loss.nodes)
+    if np.count_nonzero(np.abs(loss.entries(covariance, edges)) > lam) < MOST_EDGES / 2:
+        return 0
+    levels = np.where(loss.matrix(edges, np.ones(len(edges))), lam, np.inf)
+    # This start is positive definite and within lam of the covariance, and each step keeps it so.
+    share = min(lam / np.abs(covariance).max(), 1.0)
+    fitted = (1 - share) * covariance + share * np.diag(covariance.diagonal())
+    slopes, starts, before = np.zeros((nodes, nodes)), np.arange(nodes + 1), -1
+    for _ in range(20):
+        for node, own in enumerate(slopes):
+            gradient = own @ fitted - covariance[node]
+            if minimize_quadratic(fitted, gradient, own, starts, levels[node], False) != SOLVED:
+                return 0
+            column = gradient + covariance[node]
+            column[node] = covariance[node, node]
+            fitted[node] = fitted[:, node] = column
+        count = int(np.count_nonzero(slopes * slopes.T)) // 2
+        if abs(count - before) <= 0.02 * abs(count - MOST_EDGES):
+            return count
+        before = count
+    return 0

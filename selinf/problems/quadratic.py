@@ -122,9 +122,8 @@ def _descend_awhile(
     levels: Floats,
     positive: bool,
     scale: float,
-    check: bool,
 ) -> int:
-    """Descend for about the cost of a Newton step. With ``check``, first see if all is over."""
+    """Descend for about the cost of a Newton step. If that is not enough, say STALLED."""
     for sweep in range(_MOST_SWEEPS):
         size, active = 0.0, 0
         for i in range(len(coef)):
@@ -132,10 +131,10 @@ def _descend_awhile(
             active += coef[i] != 0
         if not size <= 1e9 * scale:
             return UNBOUNDED
-        if sweep >= 3 + check + min(active**2 / 6, _CALL_BUDGET / (active + 1)) / len(coef):
+        if sweep >= 4 + min(active**2 / 6, _CALL_BUDGET / (active + 1)) / len(coef):
             break
         if _descend(gram, gradient, coef, starts, levels, positive) <= 1e-14 * (scale + size):
-            return SOLVED if check and sweep == 0 else STALLED
+            return SOLVED
     return STALLED
 
 
@@ -154,8 +153,8 @@ def minimize_quadratic(
 ) -> int:
     """Move ``coef`` to the minimum, given the smooth part's gradient there; return a status."""
     problem, scale = (gram, gradient, coef, starts, levels), _scale(gram, gradient, coef)
-    for attempt in range(2000):  # These loops stay in Python, which can notice Ctrl-C.
-        status = _descend_awhile(*problem, positive, scale, attempt > 0)
+    for _ in range(2000):  # These loops stay in Python, which can notice Ctrl-C.
+        status = _descend_awhile(*problem, positive, scale)
         if status != STALLED:
             return status
         for _ in range(len(coef) + 1):
