@@ -83,7 +83,7 @@ def _added_noise(motion: Motion, stage: Stage, noise: AddedNoise, omega: Floats)
         np.full(len(active), noise.law),
         affine(
             region.observed + np.append(np.zeros(k), omega[inactive]),
-            np.vstack([np.eye(k), -motion.inactive_rates(stage) @ directions]),
+            np.vstack([np.eye(k), -motion.inactive_rates(stage, directions)]),
             np.vstack([np.zeros((k, motion.count)), shifts[inactive]]),
             len(motion.targets),
         ),
@@ -107,7 +107,7 @@ def _unrandomized(motion: Motion, stage: Stage) -> Measure:
     """With ω = 0, the solution follows the data."""
     shifts, k = stage.scores(motion.score_shifts), len(stage.active)
     coef = np.linalg.solve(motion.active_rates(stage), shifts[stage.active])
-    rates = motion.inactive_rates(stage)
+    rates = motion.inactive_rates(stage, np.eye(k))
     z = shifts[stage.inactive] - rates @ coef
     z[np.abs(z) < 1e-10 * (np.abs(rates) @ np.abs(coef))] = 0.0  # what is left of an exact 0
     region = stage_region(stage)

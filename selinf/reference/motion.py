@@ -53,9 +53,12 @@ class Motion:
             rates += hessian if stage.transform is None else weights.T @ hessian @ weights
         return rates
 
-    def inactive_rates(self, stage: Stage) -> Floats:
-        """Return minus the derivative of the inactive entries of ψ in ``coef``."""
+    def inactive_rates(self, stage: Stage, directions: Floats) -> Floats:
+        """Return minus the derivative of the inactive entries of ψ along directions of ``coef``."""
         if not stage.fitted:
-            return np.zeros((len(stage.inactive), len(stage.active)))
+            return np.zeros((len(stage.inactive), directions.shape[1]))
         support, weights = stage.active_functionals()
-        return stage.scores(self.curvature.hessian(None, support))[stage.inactive] @ weights
+        weights = weights @ directions
+        moved = weights.any(axis=1)
+        hessian = self.curvature.hessian(None, support[moved])
+        return stage.scores(hessian)[stage.inactive] @ weights[moved]

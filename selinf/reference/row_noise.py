@@ -27,6 +27,7 @@ from selinf.samplers.region import line_limits
 from selinf.selection.noise import RowNoise
 from selinf.targets.refit import cholesky_or_none
 
+_BLOCK = 2**20  # numbers in a temporary array
 _MOST_PAIRS = 20_000  # of a winner and a loser, each of which may be a face of B
 
 
@@ -123,7 +124,7 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     noise = affine(values, by_coef, by_direction, len(targets))
 
     region, speeds = _constraints(motion, space, stages, basis[:, :free], moves[:free], extra)
-    rows = affine(region.observed, speeds, np.zeros((len(speeds), motion.count)), len(targets))
+    rows = affine(region.observed, speeds, np.zeros((motion.count, len(speeds))).T, len(targets))
     lower = [stage.floors() - sizes for stage, (_, sizes) in zip(stages, polars, strict=True)]
     bounds = np.full((2, moves.shape[1]), np.inf)
     bounds[0] = np.concatenate([*lower, np.full(extra, -np.inf)])
@@ -199,21 +200,35 @@ def _constraints(
     if cancels:
         basis, moves = basis[:, -extra:], moves[-extra:]
     weighted = space.metric(basis)
-    scores = space.products(weighted) @ np.linalg.solve(basis.T @ weighted, moves)
-    speeds, start = [], 0
-    for stage in stages:
-        directions = stage.polar()[0]
-        own = slice(start, start + directions.shape[1])
-        inactive = stage.scores(scores)[stage.inactive]
-        if stage.fitted and not cancels:
-            inactive[:, own] -= motion.inactive_rates(stage) @ directions
-        speeds += [np.eye(directions.shape[1], size, start), inactive]
-        start = own.stop
+    speeds = _row_speeds(
+        motion, space, stages, weighted @ np.linalg.solve(basis.T @ weighted, moves)
+    )
     regions = [stage_region(stage) for stage in stages]
     pairs = len(stages[0].active) * len(stages[0].inactive)
     if len(stages) == 1 and stages[0].ranked and pairs > _MOST_PAIRS:
-        return _given_the_weakest(regions[0], *speeds)
-    return join_regions(regions), np.vstack(speeds)
+        return _given_the_weakest(regions[0], *np.split(speeds, [len(stages[0].active)]))
+    return join_regions(regions), speeds
+
+
+def _row_speeds(
+    motion: Motion, space: _Columns | _Shares, stages: list[Stage], moved: Floats
+) -> Floats:
+    """Return the speeds of B's rows, given how each coordinate moves what the query saw."""
+    size, polars = moved.shape[1], [stage.polar()[0] for stage in stages]
+    heights = [
+        ways.shape[1] + len(stage.inactive) for stage, ways in zip(stages, polars, strict=True)
+    ]
+    speeds, step = np.empty((size, sum(heights))).T, _BLOCK // motion.loss.size + 1
+    for first in range(0, size, step):  # In a large graph, each whole copy would take 100 MB.
+        block, picks, parts = slice(first, first + step), np.eye(size), []
+        scores = space.products(moved[:, block])
+        for stage, ways in zip(stages, polars, strict=True):
+            own, picks = picks[: ways.shape[1], block], picks[ways.shape[1] :]
+            parts += [own, stage.scores(scores)[stage.inactive]]
+            if stage.fitted and not _cancels(space, stages):
+                parts[-1] -= motion.inactive_rates(stage, ways @ own)
+        speeds[:, block] = np.vstack(parts)
+    return speeds
 
 
 def _given_the_weakest(region: Region, winners: Floats, losers: Floats) -> tuple[Region, Floats]:

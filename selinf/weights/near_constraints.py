@@ -11,13 +11,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from selinf._support.arrays import Bools, Floats, Ints
-from selinf.samplers.gibbs_slopes import REACH, Polytope, gibbs_slopes, polytope_of
 from selinf.samplers.basis import basis_for
+from selinf.samplers.gibbs_slopes import REACH, Polytope, gibbs_slopes, polytope_of
 from selinf.samplers.measure import BOX, EXACT, Jobs, Region
 from selinf.samplers.region import Faces
 
 _LEAST_CORRELATION = 0.02  # granted to each constraint, for its effect through the others
-_BLOCK = 2**20  # numbers in a temporary array
+_LEEWAY = 1.0  # by which a constraint that was left out may be within reach; means are rough
 
 
 class NearConstraints:
@@ -53,41 +53,60 @@ class NearConstraints:
         return self._values(centres)[0]
 
     def _values(self, points: Floats) -> Floats:
-        return np.hstack([points, points @ self._faces.by_coef]) * self._unit
+        values = np.hstack([points, points @ self._faces.by_coef])
+        values *= self._unit
+        return values
 
     def _slack(self, values: Floats | float) -> Floats:
         return np.minimum(values - self._low, self._high - values)
 
-    def _blocks(self, some: Ints) -> list[Ints]:
-        return np.array_split(some, min(len(some) * len(self._unit) // _BLOCK + 1, len(some)))
+    def _margins(self, values: Floats, rates: Floats, target: int) -> tuple[Ints, Floats]:
+        """Return the constraints that are within reach of some points, and how far within.
+
+        A constraint adds to the slope its rate times the density at it. So one that is barely
+        correlated with the target does no more harm from closer by.
+        """
+        slack = np.minimum(values.min(axis=0) - self._low, self._high - values.max(axis=0))
+        close = np.flatnonzero(slack < REACH)
+        correlations = np.abs(rates[close]) / np.sqrt(self._variances[target] + 1e-300)
+        reach = np.sqrt(REACH**2 + 2 * np.log(np.clip(correlations, _LEAST_CORRELATION, 1.0)))
+        within = reach > slack[close]
+        return close[within], (reach - slack[close])[within]
 
     def _settled(
         self, rng: np.random.Generator, jobs: Jobs, states: Floats, origin: Floats
     ) -> tuple[Floats, Floats]:
-        """Guess the constraints of each chain, and run it again if it came close to another."""
+        """Guess the constraints of each run of jobs, and repeat it if it came close to another."""
         targets, own = np.unique(jobs.target, return_inverse=True)
         rates = self._values(self._polytope.drift[targets])
-        # A constraint adds to the slope its rate times the density at it. So one that is barely
-        # correlated with the target does no more harm from closer by.
-        correlations = np.abs(rates) / np.sqrt(self._variances[targets, None] + 1e-300)
-        reach = np.sqrt(REACH**2 + 2 * np.log(np.clip(correlations, _LEAST_CORRELATION, 1.0)))
-        near, pending = (self._slack(origin) < reach)[own], np.arange(len(own))
-        for some in self._blocks(pending):
-            moved = origin + jobs.x[some, None] * rates[own[some]]
-            near[some] |= self._slack(moved) < reach[own[some]]
+        # A run has the jobs of one target, or those at x = 0, which share a chain.
+        labels = np.where(jobs.x == 0, -1, own)
+        runs = np.split(np.arange(len(own)), np.flatnonzero(np.diff(labels)) + 1)
+        ends = [run[np.unique([jobs.x[run].argmin(), jobs.x[run].argmax()])] for run in runs]
+        near = np.zeros((len(runs), len(origin)), dtype=bool)
         near[:, np.argmin(self._slack(origin))] = True
+
+        def notice(run: int, values: Floats) -> bool:
+            job = runs[run][0]
+            rate = rates[own[job]] if labels[job] >= 0 else np.broadcast_to(np.inf, len(origin))
+            close, margins = self._margins(values, rate, jobs.target[job])
+            missed = np.any(margins[~near[run, close]] > _LEEWAY)
+            near[run, close] = True
+            return bool(missed)
+
+        for run, end in enumerate(ends):
+            notice(run, origin + np.outer([0.0, *jobs.x[end]], rates[own[end[0]]]))
         results, centres = np.empty((len(own), 3)), np.empty((len(own), len(self._mean)))
-        while len(pending):  # Each round adds a constraint to every chain that it repeats.
-            for group, kept in _groups(jobs, pending, near, len(self._mean)):
-                near[group], chains = kept, Jobs(*(field[group] for field in jobs))
+        pending = list(range(len(runs)))
+        while pending:  # Each round adds a constraint to every run that it repeats.
+            for group, kept in _groups(pending, near, len(self._mean)):
+                near[group], some = kept, np.concatenate([runs[run] for run in group])
+                chains = Jobs(*(field[some] for field in jobs))
                 found = self._run(rng, chains, states, np.flatnonzero(kept), origin)
-                results[group], centres[group] = found
-            again = []
-            for some in self._blocks(pending):
-                margin = self._slack(self._values(centres[some])) - reach[own[some]]
-                again.append(some[np.any((margin < -1) & ~near[some], axis=1)])
-                near[some] |= margin < 0
-            pending = np.concatenate(again)
+                results[some], centres[some] = found
+            reached = self._values(centres[np.concatenate([ends[run] for run in pending])])
+            parts = np.split(reached, np.cumsum([len(ends[run]) for run in pending[:-1]]))
+            pending = [run for run, part in zip(pending, parts, strict=True) if notice(run, part)]
         return results, centres
 
     def _run(
@@ -158,16 +177,15 @@ def _inverse(covariance: Floats) -> Floats:
     return np.ascontiguousarray(root.T @ root)
 
 
-def _groups(jobs: Jobs, pending: Ints, near: Bools, k: int) -> Iterator[tuple[Ints, Bools]]:
-    """Join successive targets' jobs for as long as they need nearly the same constraints."""
-    labels = np.where(jobs.x == 0, -1, jobs.target)[pending]
-    starts = np.flatnonzero(np.diff(labels, prepend=-2))
-    needs = np.logical_or.reduceat(near[pending], starts)
-    first, kept, largest = 0, needs[0], 0
-    for start, needed in zip(starts.tolist(), needs, strict=True):
-        largest = max(largest, np.count_nonzero(needed))
-        if start and np.count_nonzero(kept | needed) > min(1.2 * largest + 8, (largest + k) / 2):
-            yield pending[first:start], kept
-            first, kept, largest = start, needed, np.count_nonzero(needed)
-        kept = kept | needed
-    yield pending[first:], kept
+def _groups(runs: list[int], near: Bools, k: int) -> Iterator[tuple[list[int], Bools]]:
+    """Join successive runs for as long as they need nearly the same constraints."""
+    group: list[int] = []
+    kept, largest = near[runs[0]], 0.0
+    for run in runs:
+        size = float(np.count_nonzero(near[run]))
+        largest = max(largest, size)
+        if group and np.count_nonzero(kept | near[run]) > min(1.2 * largest + 8, (largest + k) / 2):
+            yield group, kept
+            group, kept, largest = [], near[run], size
+        group, kept = [*group, run], kept | near[run]
+    yield group, kept
