@@ -113,7 +113,8 @@ def near_faces(given: Faces, coef: Floats, reach: float) -> tuple[Floats, Floats
         for j in range(split, stop):
             if kind != BOX and abs(z[j]) + 0.7 * reach * spread[j] < surely_passed:
                 continue
-            for sign in (-1.0, 1.0):
+            side = math.copysign(1.0, z[j])  # so that negating a column changes no draw
+            for sign in (-side, side):
                 if kind == BOX:
                     bound = region.upper[j] if sign > 0 else -region.lower[j]
                     if bound - sign * z[j] < reach * spread[j]:

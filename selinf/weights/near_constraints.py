@@ -1,7 +1,7 @@
 """Runs each Gibbs chain among the few constraints that it could meet, with the rest integrated out.
 
-The nearest of them become the chain's coordinates. They are then mere bounds, among which a sweep is
-cheap and the control variates work best. See docs/derivations.md.
+The nearest of them become the chain's coordinates. They are then mere bounds, among which a sweep
+is cheap and the control variates work best. See docs/derivations.md.
 """
 
 from collections.abc import Iterator
@@ -151,7 +151,7 @@ class NearConstraints:
     def _nearest_first(
         self, jobs: Jobs, kept: Ints, origin: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        """Return constraints' whitened normals and limits, each turned to have its near side below."""
+        """Return constraints' whitened normals and limits, turned to have the near side below."""
         k, low, high = len(self._mean), self._low[kept], self._high[kept]
         rows = self._faces.by_coef.take(kept[kept >= k] - k, axis=1)
         normals = np.vstack([self._root[kept[kept < k]], rows.T @ self._root])

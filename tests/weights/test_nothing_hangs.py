@@ -28,8 +28,9 @@ def test_noise_a_million_times_too_small_is_named_as_the_cause():
 
 def test_groups_with_more_columns_than_the_query_saw_rows_get_an_answer():
     frame, groups = pd.read_csv(DATA / "sampler_breaks_down.csv"), np.arange(715) // 3
-    options = {"model": "saturated", "method": "mcmc", "tol": 0.02}
+    options = {"lam": 5.8, "model": "saturated", "method": "mcmc", "tol": 0.02}
     fit = selinf.group_lasso(frame, "y", groups=groups, family="poisson", **options)
+    assert len(fit.selected) > 22  # the rows that it saw
     table = fit.table.drop(list(fit.not_estimable))
     assert len(table) > 0
     assert np.isfinite(table.to_numpy()).all()
