@@ -45,14 +45,16 @@ class Path(NamedTuple):
 class Entries:
     """Follows a compiled path, and fetches the columns of the Gram matrix that it asks for."""
 
-    def __init__(self, loss: LinearLoss, candidates: Ints, kept: list[int], steps: int) -> None:
+    def __init__(
+        self, loss: LinearLoss, variances: Floats, candidates: Ints, kept: list[int], steps: int
+    ) -> None:
         self.gram = Gram(loss.size, partial(mean_products, loss, None))
         least = np.full(loss.size, np.inf)
         least[candidates] = NEGLIGIBLE * loss.design.rms[candidates] ** 2
         self.path = Path(
             np.array([*kept, *[-1] * steps]),
             len(kept),
-            loss.design.variances(loss.shares, loss.centred),
+            variances,
             least,
             np.ones(loss.size, dtype=bool),
             no_sweeps(len(kept) + steps, loss.size),

@@ -57,6 +57,7 @@ class ForwardStepwise:
         kept = independent_kept(view, loss, self.keep)
         null = null_solution(loss)
         model = _GrowingModel(loss)
+        variances = model.variance
         for column in kept:
             model.add(column)
         stages = []
@@ -76,21 +77,27 @@ class ForwardStepwise:
                 winner = np.cumsum(rivals)[winner] - 1
             stage = score_stage(columns, scores, winner, null.point, None)
             stages.append(stage._replace(transform=transform))
-        reruns = partial(_reruns, view, loss, kept, stages)
+        reruns = partial(_reruns, loss, variances, view.columns, view.omega, kept, stages)
         return Outcome(stages, "the order of entry and the signs", kept, reruns=reruns)
 
 
 def _reruns(
-    view: View, loss: LinearLoss, kept: list[int], stages: list[Stage], lines: Lines
+    loss: LinearLoss,
+    variances: Floats,
+    columns: Ints,
+    omega: Floats,
+    kept: list[int],
+    stages: list[Stage],
+    lines: Lines,
 ) -> Rerun:
     observed = np.concatenate([stage.columns[stage.active] for stage in stages])
     positive = np.concatenate([stage.coef > 0 for stage in stages])
-    entries = Entries(loss, view.columns, kept, len(stages))
+    entries = Entries(loss, variances, columns, kept, len(stages))
     compare = entries.expect(observed, lines)
     scores, slopes = -null_solution(loss).gradient, score_slopes(loss, lines)
     favour = np.ones(loss.size)
     favour[observed] += TIE
-    omega, signs = np.ascontiguousarray(view.omega), np.empty(len(stages), dtype=bool)
+    omega, signs = np.ascontiguousarray(omega), np.empty(len(stages), dtype=bool)
 
     def agreement_at(line: int, shift: float) -> int:
         moved = scores + shift * slopes[line]

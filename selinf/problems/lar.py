@@ -56,19 +56,25 @@ class Lar:
         """Select among ``view.columns``."""
         loss = least_squares_loss(view.loss, self)
         kept = independent_kept(view, loss, self.keep)
-        scores = -null_solution(loss).gradient
-        observed = Entries(loss, view.columns, kept, self.steps).follow(_take_angles, scores)
+        variances = loss.design.variances(loss.shares, loss.centred)
+        entries = Entries(loss, variances, view.columns, kept, self.steps)
+        observed = entries.follow(_take_angles, -null_solution(loss).gradient)
         if observed[-1] < 0:
             raise out_of_columns(self.steps, int(np.count_nonzero(observed >= 0)))
-        reruns = partial(_reruns, loss, view.columns, kept, observed)
+        reruns = partial(_reruns, loss, variances, view.columns, kept, observed)
         selected = sorted([*kept, *observed.tolist()])
         return Outcome([], "the selected set", kept, selected=selected, reruns=reruns)
 
 
 def _reruns(
-    loss: LinearLoss, columns: Ints, kept: list[int], observed: Ints, lines: Lines
+    loss: LinearLoss,
+    variances: Floats,
+    columns: Ints,
+    kept: list[int],
+    observed: Ints,
+    lines: Lines,
 ) -> Rerun:
-    entries = Entries(loss, columns, kept, len(observed))
+    entries = Entries(loss, variances, columns, kept, len(observed))
     compare = entries.expect(observed, lines)
     scores, slopes = -null_solution(loss).gradient, score_slopes(loss, lines)
 

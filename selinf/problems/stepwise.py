@@ -138,8 +138,9 @@ def _margins(view: View, parts: list[list[int]]) -> list[tuple[int, int]]:
     owner = {j: number for number, part in enumerate(parts) for j in part}
     pairs = {
         (owner[low], owner[high])
-        for term in described.values()
+        for name, term in described.items()
         for margin in term.margins
+        if set(str(margin).split(":")) < set(str(name).split(":"))  # In R, x² does not need x.
         for low in described[margin].columns
         for high in term.columns
         if low in owner and high in owner

@@ -96,6 +96,13 @@ def test_an_interaction_comes_only_with_its_main_effects(family, direction):
     assert found != slow_search(family, Z, y, terms, problem)
 
 
+def test_a_square_does_not_need_its_variable():
+    X, _ = frame("gaussian", 0)
+    y = respond("gaussian", X.a**2, np.random.default_rng(0))
+    analysis = selinf.Analysis("y ~ a + I(a ** 2)", data=X.assign(y=y))
+    assert terms_of(analysis, Stepwise("bic")) == ["I(a ** 2)"]
+
+
 def test_reruns_move_factors_whole():
     analysis = selinf.Analysis(*frame("gaussian", 1))
     assert "f" in terms_of(analysis, Stepwise())
