@@ -10,11 +10,7 @@ import numpy as np
 from timing import cpu_time, exit_with_verdict, expect, peak_memory, print_header, print_row
 
 import selinf
-from selinf.problems.adaptive_lasso import AdaptiveLasso
-from selinf.problems.lar import Lar
-from selinf.problems.slope import Slope
-from selinf.problems.sqrt_lasso import SqrtLasso
-from selinf.problems.stepwise import Stepwise
+from selinf import AdaptiveLasso, Lar, Slope, SqrtLasso, Stepwise
 from selinf.simulation import Binomial, Cox, Linear, Poisson
 
 LARGE, SMALL = {"n": 1000, "p": 500, "signals": 20}, {"n": 200, "p": 20, "signals": 4}

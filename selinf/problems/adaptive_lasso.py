@@ -44,7 +44,7 @@ class AdaptiveLasso:
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))
     >>> analysis = selinf.Analysis(X, 2 * X[:, 3] + rng.normal(size=100))
-    >>> analysis.select(AdaptiveLasso(lam=0.2)).active
+    >>> analysis.select(selinf.AdaptiveLasso(lam=0.2)).active
     [3]
     """
 

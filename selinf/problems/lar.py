@@ -39,7 +39,7 @@ class Lar:
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 50))
     >>> analysis = selinf.Analysis(X, X[:, 3] - 2 * X[:, 7] + rng.normal(size=100))
-    >>> analysis.select(Lar(steps=2)).active
+    >>> analysis.select(selinf.Lar(steps=2)).active
     [3, 7]
     """
 

@@ -44,7 +44,7 @@ class Slope:
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 4))
     >>> analysis = selinf.Analysis(X, 2 * X[:, 3] + rng.normal(size=100))
-    >>> analysis.select(Slope(lam=[0.8, 0.7, 0.6, 0.5])).active
+    >>> analysis.select(selinf.Slope(lam=[0.8, 0.7, 0.6, 0.5])).active
     [3]
     """
 

@@ -41,7 +41,7 @@ class SqrtLasso:
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))
     >>> analysis = selinf.Analysis(X, 2 * X[:, 3] + rng.normal(size=100))
-    >>> analysis.select(SqrtLasso(lam=0.4)).active
+    >>> analysis.select(selinf.SqrtLasso(lam=0.4)).active
     [3]
     """
 

@@ -42,7 +42,7 @@ class Stepwise:
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 6))
     >>> analysis = selinf.Analysis(X, X[:, 1] - 2 * X[:, 4] + rng.normal(size=100))
-    >>> analysis.select(Stepwise("bic")).active
+    >>> analysis.select(selinf.Stepwise("bic")).active
     [1, 4]
     """
 

@@ -4,11 +4,7 @@ import numpy as np
 import pytest
 
 import selinf
-from selinf.problems.adaptive_lasso import AdaptiveLasso
-from selinf.problems.lar import Lar
-from selinf.problems.slope import Slope
-from selinf.problems.sqrt_lasso import SqrtLasso
-from selinf.problems.stepwise import Stepwise
+from selinf import AdaptiveLasso, Lar, Slope, SqrtLasso, Stepwise
 from selinf.simulation import Binomial, Linear
 
 LINEAR = Linear(n=80, p=16, signals=2, size=0.1, correlation=0.3)

@@ -6,13 +6,9 @@ import numpy as np
 import pytest
 
 import selinf
+from selinf import AdaptiveLasso, Lar, Slope, SqrtLasso, Stepwise
 from selinf.problems import gram
-from selinf.problems.adaptive_lasso import AdaptiveLasso
-from selinf.problems.lar import Lar
 from selinf.problems.reruns import DIFFERS, HAS_FEATURE, SAME_OUTCOME, SAME_SET
-from selinf.problems.slope import Slope
-from selinf.problems.sqrt_lasso import SqrtLasso
-from selinf.problems.stepwise import Stepwise
 from tests.problems.moving import KINDS, SHIFTS, compare, lines_of, selection
 
 ANY_FAMILY = {

@@ -7,11 +7,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Lasso, lars_path
 
 import selinf
-from selinf.problems.adaptive_lasso import AdaptiveLasso
-from selinf.problems.lar import Lar
+from selinf import AdaptiveLasso, Lar, SqrtLasso
 from selinf.problems.slope import Slope, fit_sorted
 from selinf.problems.sorted_l1 import SortedL1
-from selinf.problems.sqrt_lasso import SqrtLasso
 from tests.cases import FAMILIES, make, respond
 from tests.problems.moving import selection
 

@@ -9,8 +9,8 @@ import pytest
 import statsmodels.api as sm
 
 import selinf
+from selinf import Stepwise
 from selinf.problems.reruns import HAS_FEATURE
-from selinf.problems.stepwise import Stepwise
 from tests.cases import FAMILIES, make, respond
 from tests.problems.moving import compare, selection
 
