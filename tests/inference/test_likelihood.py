@@ -274,7 +274,12 @@ def test_a_prior_far_from_the_data():
 @pytest.mark.parametrize("prior", [stats.cauchy(0, 0.5), stats.halfnorm(0, 5)])
 def test_chains_mix_along_nearly_collinear_columns(prior):
     X = two_columns() @ [[1.0, 1.0], [0.0, 0.003]]
-    post = draw(selinf.Analysis(X, X[:, 0], **PLAIN), prior, draws=1000, features=[0, 1])
+    post = draw(
+        selinf.Analysis(X, X[:, 0] + np.sin(np.arange(N)), **PLAIN),
+        prior,
+        draws=1000,
+        features=[0, 1],
+    )
     assert post.ess.min() > 400
 
 
