@@ -4,6 +4,7 @@ Numba optimizes a function and makes machine code of it, and then does both agai
 callers. To shorten the first run, here that is done only for the functions that Python calls.
 """
 
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any, cast
@@ -56,6 +57,15 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
     @property
     def _numba_type_(self) -> Any:
         return numba.typeof(self.callee)
+
+    def compile(self, signature: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # Numba makes so many objects that collecting them would add a tenth.
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

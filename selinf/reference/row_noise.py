@@ -2,6 +2,7 @@
 
 Such an ω is singular when p > n. So what the query saw stays fixed, except within the span of its
 selected columns and the targets' directions. The second kind get coordinates of their own.
+See docs/derivations.md.
 """
 
 from typing import Any, cast

@@ -3,6 +3,7 @@
 A coordinate's pull is its conditional mean less its value. A face that involves many coordinates
 makes that jump on the rare sweeps when it is met. Such faces are left out of the conditional, and
 enter through Stein's identity, with their density taken along a line that meets them squarely.
+See docs/derivations.md.
 """
 
 import math

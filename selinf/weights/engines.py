@@ -92,7 +92,7 @@ class GibbsEngine(_Gaussian):
         self._polytope = polytope_of(*parts, self.inflation, sharp=sharp)
         faces = Faces(region, measure.rows.by_coef, spread, self.covariance, sharp)
         self._faces = faces if len(region.blocks) else None
-        self._near, sweep = None, k * (k + 100 + len(spread))
+        self._near, sweep = None, k * (k + 100.0 + len(spread))
         if k >= (_MANY if self._faces else 4 * _MANY) and not sharp and self.inflation < 1e8:
             near = NearConstraints(self._polytope, faces)
             if self._faces or near.usual < 0.8 * k:

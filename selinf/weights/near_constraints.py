@@ -31,13 +31,14 @@ class NearConstraints:
         self._variances = np.abs(np.vecdot(polytope.tilt, polytope.drift))
         binding = np.zeros(len(faces.spread), dtype=bool)
         for split, stop in region.blocks[:, 3:]:
-            binding[split:stop] = faces.spread[split:stop] > 0
+            binding[split:stop] = True
+        binding &= faces.spread > 1e-10 * np.abs(region.observed)  # else only rounding moves it
         spread = np.where(binding, faces.spread, 1.0)
         self._unit = 1 / np.append(np.sqrt(faces.covariance.diagonal()), spread)
         low = np.where(binding, region.lower - region.observed, -np.inf)
         high = np.where(binding, region.upper - region.observed, np.inf)
-        self._low = np.append(polytope.lower, low) * self._unit
-        self._high = np.append(polytope.upper, high) * self._unit
+        self._low = np.append(polytope.lower, np.minimum(low, 0.0)) * self._unit
+        self._high = np.append(polytope.upper, np.maximum(high, 0.0)) * self._unit
         self.usual = int(np.count_nonzero(self._slack(0.0) < REACH))  # how many a chain keeps
 
     def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
