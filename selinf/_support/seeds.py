@@ -24,7 +24,9 @@ def rank_hash(values: Floats) -> list[int]:
     """Hash each column's ranks into seed words, so that a change of units changes nothing."""
     digest = hashlib.blake2b(digest_size=16)
     for column in values.reshape(len(values), -1).T:
-        digest.update(np.searchsorted(np.sort(column), column).astype("<i8").tobytes())
+        order, ranks = np.argsort(column), np.empty(len(column), dtype="<i8")
+        ranks[order] = np.searchsorted(ordered := column[order], ordered)
+        digest.update(ranks.tobytes())
     return [int(word) for word in np.frombuffer(digest.digest(), dtype="<u4")]
 
 

@@ -20,6 +20,7 @@ _HOMES = {
     "ModelTerm": "inputs.dataset",
     "LineLaw": "weights.line_law",
     "SphereLaw": "weights.sphere_law",
+    "HybridLaw": "weights.hybrid_law",
     "Term": "weights.terms",
     **dict.fromkeys(["GibbsEngine", "SliceEngine", "PropagationEngine"], "weights.engines"),
     **dict.fromkeys(["Measure", "Affine", "Region", "Determinant", "Latent"], "samplers.measure"),

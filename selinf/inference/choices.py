@@ -5,8 +5,7 @@ from typing import NamedTuple
 from selinf._support.checks import check_choice
 from selinf.selection.data import Data
 from selinf.selection.record import Selection
-
-OWN, LARGER, SANDWICH = "own", "larger", "sandwich"
+from selinf.targets.covariance import LARGER, OWN, SANDWICH
 
 
 class Options(NamedTuple):

@@ -30,7 +30,7 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         weights = weights @ matrix
     sigma = model.sigma if names else data.given_sigma
     targets = model.targets(weights, sigma)
-    reasons = _not_estimable(model, targets, weights)
+    reasons = find_not_estimable(model, targets, weights)
     rows = np.array([row for row in range(len(names)) if row not in reasons], dtype=np.int64)
     naive = _naive(model, weights, targets, sigma)
     if reasons:
@@ -74,6 +74,8 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         _set_pivots=given_set,
         data_notes=data.dataset.details,
         _column_sd=data.dataset.summary.sd[model.features] if by_column else None,
+        _column_mean=data.dataset.summary.mean[model.features] if by_column else None,
+        _column_names=data.dataset.names if by_column else None,
         _terms=terms,
         _curves=_curves(model, terms, reasons, sigma, tol, seed),
     )
@@ -108,7 +110,8 @@ def _curves(
     return curves
 
 
-def _not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int, str]:
+def find_not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int, str]:
+    """Return the reason for each row that must be NaN."""
     reasons: dict[int, str] = {}
     if model.verdict.asymptotic:
         for row in np.flatnonzero(targets.effective_rows() < _FEWEST_ROWS).tolist():

@@ -51,7 +51,7 @@ def selective_mle(model: Model, targets: Targets) -> tuple[Floats, Floats]:
 def joint_likelihood(model: Model, targets: Targets) -> Joint:
     """Return the targets' likelihood given every query, with the rest of the data held fixed."""
     measure = _joined_measure(model, targets)
-    covariance = _covariance(targets)
+    covariance = targets.correlation()
     sd = np.sqrt(covariance.diagonal())  # below 1 where the standard errors were widened
     # An estimated σ makes the law a scale mixture, which is replaced by the normal of its variance.
     heights, precisions = model.base_law.T
@@ -70,22 +70,6 @@ def _root(covariance: Floats) -> Floats:
     """Return a root with orthogonal columns, as many as the rank."""
     values, vectors = np.linalg.eigh(covariance)
     return vectors[:, values > _REDUNDANT] * np.sqrt(values[values > _REDUNDANT])
-
-
-def _covariance(targets: Targets) -> Floats:
-    """Return the standardized estimates' covariance, before any widening.
-
-    Where each target takes the larger of two variances, so does each direction among them. The
-    sandwich alone is all but singular along dummies that a few rows decide.
-    """
-    floor = getattr(targets, "_floor", None)
-    if floor is None:
-        return targets.correlation()
-    root = (floor.std_error / targets.std_error)[:, None] * _root(floor.correlation())
-    whitened = np.linalg.pinv(root) @ targets.shares.T
-    ratios, axes = np.linalg.eigh(whitened @ whitened.T)
-    root = root @ axes * np.sqrt(np.maximum(ratios, 1.0))
-    return root @ root.T
 
 
 def _joined_measure(model: Model, targets: Targets) -> Measure:

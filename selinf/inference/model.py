@@ -7,9 +7,6 @@ import numpy as np
 
 from selinf._support.arrays import Floats, Ints
 from selinf.inference.choices import (
-    LARGER,
-    OWN,
-    SANDWICH,
     Options,
     choose_given,
     choose_method,
@@ -23,9 +20,9 @@ from selinf.selection.data import Data
 from selinf.selection.record import Selection
 from selinf.targets.bias import Overfit, overfit
 from selinf.targets.controls import full_estimators
-from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
+from selinf.targets.covariance import LARGER, OWN, SANDWICH, Covariance
+from selinf.targets.estimates import Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
-from selinf.targets.sandwich import SandwichTargets, customary, small_sample
 from selinf.weights.base_law import NORMAL, estimated_scale_law
 
 MOST_COLUMNS = 5000  # in a full target's model, beyond which double selection stands in for it
@@ -85,6 +82,7 @@ class Model:
                 raise ValueError("Every row has been seen, so none is held out for inference.")
             self.loss, self.rows = data.loss.on_rows(unseen), np.flatnonzero(unseen)
         self._fit()
+        self._covariance = self._choose_covariance()
 
         self.residual: Residual | None = None
         self.on_sphere = False
@@ -115,6 +113,15 @@ class Model:
             self.lost = lost | self.lost
         if self.double_selection or self.controls is not None:
             self._traits["controls"] = "selected"
+
+    def _choose_covariance(self) -> Covariance:
+        chosen = [j for query in self.queries for j in query.columns if j not in query.outcome.kept]
+        selected = np.array(chosen, dtype=np.int64) if self.queries else None
+        clustered = self.data.clustered and isinstance(self.loss, LinearLoss)
+        share = self.loss.weights.sum() / self.data.loss.weights.sum()
+        return Covariance(
+            self.variance, self.refit, selected, clustered or self.variance == LARGER, share
+        )
 
     def _has_room_for_all(self) -> bool:
         data, loss, p = self.data, self.loss, len(self.data.usable)
@@ -220,17 +227,9 @@ class Model:
         estimators = self._estimators.combined(
             self.overfit.shrinkage * contrasts[np.isin(self.columns, self.refit.columns)]
         )
-        estimators = estimators._replace(dispersion=self.overfit.dispersion)
-        if self.variance == SANDWICH:
-            # With nothing to adjust for, results are those of the ordinary sandwich.
-            return SandwichTargets(estimators, small_sample if self.queries else customary)
-        own = self._own_targets(estimators, sigma)
-        return SandwichTargets(estimators, small_sample, own) if self.variance == LARGER else own
-
-    def _own_targets(self, estimators: Estimators, sigma: float | None) -> ModelTargets:
-        weights = estimators.refit.loss.weights
-        dispersion = 1 / np.count_nonzero(weights) if sigma is None else sigma**2 / weights.sum()
-        return ModelTargets(estimators, dispersion, weights.sum() / self.data.loss.weights.sum())
+        return self._covariance.targets(
+            estimators._replace(dispersion=self.overfit.dispersion), sigma
+        )
 
     @cached_property
     def plain_refit(self) -> Refit:
@@ -251,9 +250,7 @@ class Model:
                 full_estimators(fit, self.data.usable)[0] if double else coefficients_of(fit)
             )
         estimators = estimators.combined(contrasts[np.isin(self.columns, fit.columns)])
-        if self.variance == SANDWICH:
-            return SandwichTargets(estimators, customary)
-        return self._own_targets(estimators, sigma)
+        return self._covariance.ordinary(estimators, sigma)
 
     def plain_sigma(self) -> tuple[float | None, float]:
         """Return that fit's σ and its degrees of freedom."""

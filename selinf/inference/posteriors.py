@@ -10,7 +10,7 @@ from selinf._support.checks import check_count, check_fraction
 from selinf._support.errors import ConvergenceError
 from selinf._support.progress import LateBar
 from selinf._support.seeds import stream
-from selinf.inference.fits import _not_estimable
+from selinf.inference.fits import find_not_estimable
 from selinf.inference.likelihood import Joint, joint_likelihood, maximize
 from selinf.inference.model import Model
 from selinf.inference.priors import read_priors, tabulate
@@ -38,7 +38,7 @@ def posterior(
     if names:
         weights = model.coefficients()
         targets = model.targets(weights, model.sigma)
-        reasons = _not_estimable(model, targets, weights)
+        reasons = find_not_estimable(model, targets, weights)
         rows = [row for row in range(len(names)) if row not in reasons]
         if rows:
             targets = model.targets(weights[:, rows], model.sigma) if reasons else targets

@@ -1,11 +1,11 @@
 """The plain words above a result's table."""
 
 from selinf._support.checks import listing, named
-from selinf.inference.choices import LARGER, SANDWICH
 from selinf.inference.model import Model
 from selinf.selection.combinations import EXACT
 from selinf.selection.data import Data
 from selinf.selection.record import Selection
+from selinf.targets.covariance import LARGER, SANDWICH
 
 _FEWEST_EVENTS, _EVENTS_PER_FEATURE = 50, 10
 _KINDS = {
@@ -180,7 +180,7 @@ def _assumptions(model: Model) -> str:
     elif model.on_sphere:
         sigma = "σ unknown"
     else:
-        value, freedom, source, _ = data.sigma_estimate
+        value, freedom, source = data.sigma_estimate[:3]
         sigma = f"σ estimated as {value:.4g} by {source}, on {freedom} degrees of freedom"
         sigma += ". No unequal variances were found" * model.tested_variances
     return f"Assumed ({model.name} model): independent normal errors around {mean}; {sigma}."

@@ -72,6 +72,17 @@ def summarize_columns(X: Any, weights: Floats | None = None) -> ColumnSummary:
         return ColumnSummary(first + sums[0], sd, sums[2])
 
 
+def weighted_gram(Z: Floats, weights: Floats, center: Floats | float = 0.0) -> Floats:
+    """Return (Z − center)ᵀ diag(weights) (Z − center), with no temporary as large as Z."""
+    gram = np.zeros((Z.shape[1], Z.shape[1]))
+    for start in range(0, len(Z), 8 * _GRAM_ROWS):
+        some = slice(start, start + 8 * _GRAM_ROWS)
+        rows = Z[some] - center
+        rows *= np.sqrt(weights[some, None])
+        gram += rows.T @ rows
+    return gram
+
+
 class Design:
     """The matrix (X − center) / scale, whose columns have root mean square ``rms``."""
 
@@ -80,16 +91,25 @@ class Design:
         # Gathering columns from a row-major X is slow, and the same few are asked for repeatedly.
         self._recent = np.full(X.shape[1], -1), np.empty((0, X.shape[0]))
 
-    def columns(self, columns: Ints) -> Floats:
-        """Return some columns as a new dense array."""
+    def shared_columns(self, columns: Ints) -> Floats:
+        """Return some columns as a dense array, which is read-only if it is shared."""
         places, recent = self._recent
-        if len(columns) == 0 or places[columns].min() >= 0:
+        if len(columns) == 0 or np.array_equal(places[columns], np.arange(len(columns))):
+            return recent[: len(columns)].T
+        held = places[columns].min() >= 0
+        if held and 2 * len(columns) < len(recent):
             return recent[places[columns]].T
-        block = self._read(columns)
+        block = recent[places[columns]] if held else self._read(columns)
+        block.flags.writeable = False
         places = np.full(len(places), -1)
         places[columns] = np.arange(len(columns))
         self._recent = places, block
-        return block.copy().T
+        return block.T
+
+    def columns(self, columns: Ints) -> Floats:
+        """Return some columns as a dense array that the caller may change."""
+        shared = self.shared_columns(columns)
+        return shared if shared.flags.writeable else shared.copy(order="K")
 
     def _read(self, columns: Ints) -> Floats:
         """Return some columns, fresh from X, as the rows of a new array."""
@@ -181,7 +201,7 @@ class MixedDesign(Design):
             self.rms[columns] = 1.0
         self.mixing = sparse.csr_array(mixing)
 
-    def columns(self, columns: Ints) -> Floats:
+    def shared_columns(self, columns: Ints) -> Floats:
         rows = self.mixing[columns]
         support = np.unique(rows.indices).astype(np.int64)
         return self.plain.columns(support) @ rows[:, support].toarray().T

@@ -9,8 +9,8 @@ import numpy as np
 
 from selinf._support.arrays import Bools, Floats, Ints
 from selinf.losses.clusters import Clusters
-from selinf.losses.design import Design
-from selinf.losses.families import Family, Gaussian
+from selinf.losses.design import Design, weighted_gram
+from selinf.losses.families import Family, Gaussian, RowDerivatives
 from selinf.losses.loss import Block, Loss
 
 
@@ -50,7 +50,7 @@ class LinearLoss(Loss):
     def predictor(self, point: Floats) -> Floats:
         """Return η at a point."""
         support = np.flatnonzero(point[: self.size])
-        fitted = self.design.columns(support) @ point[support]
+        fitted = self.design.shared_columns(support) @ point[support]
         return fitted + self.offset + point[self.size :].sum()
 
     def block(self, columns: Ints) -> Block:
@@ -84,8 +84,12 @@ class LinearLoss(Loss):
 class _LinearBlock:
     def __init__(self, loss: LinearLoss, columns: Ints) -> None:
         self.loss, self.columns = loss, columns
-        self.Z = np.ones((len(loss.y), len(columns) + loss.intercept), order="F")
-        self.Z[:, : len(columns)] = loss.design.columns(columns)
+
+    @cached_property
+    def Z(self) -> Floats:
+        Z = np.ones((len(self.loss.y), len(self.columns) + self.loss.intercept), order="F")
+        Z[:, : len(self.columns)] = self.loss.design.shared_columns(self.columns)
+        return Z
 
     def predictor(self, coef: Floats) -> Floats:
         return self.Z @ coef + self.loss.offset
@@ -109,11 +113,25 @@ class _LinearBlock:
 
 
 class _LeastSquaresBlock(_LinearBlock):
+    """Works on the design's own columns, with no copy for the intercept."""
+
+    @property
+    def _plain(self) -> Floats:
+        return self.loss.design.shared_columns(self.columns)
+
+    def predictor(self, coef: Floats) -> Floats:
+        k = len(self.columns)
+        return self._plain @ coef[:k] + (self.loss.offset + coef[k:].sum())
+
     @cached_property
     def _at_zero(self) -> tuple[Floats, Floats]:
         loss = self.loss
-        scaled = np.sqrt(loss.shares)[:, None] * self.Z
-        return (loss.shares * (loss.offset - loss.y)) @ self.Z, scaled.T @ scaled
+        Z, pull = self._plain, loss.shares * (loss.offset - loss.y)
+        gradient, gram = pull @ Z, weighted_gram(Z, loss.shares)
+        if not loss.intercept:
+            return gradient, gram
+        means = loss.shares @ Z
+        return np.append(gradient, pull.sum()), np.block([[gram, means[:, None]], [means, 1.0]])
 
     def derivatives(self, coef: Floats) -> tuple[Floats, Floats]:
         gradient, gram = self._at_zero
@@ -132,10 +150,11 @@ class LinearExpansion:
 
     def columns(self, columns: Ints) -> Floats:
         """Return columns of the design, with the intercept profiled out."""
-        Z = self.design.columns(columns)
-        if self._centring is not None:
-            Z -= self._centring @ Z
-        return Z
+        Z = self.design.shared_columns(columns)
+        if self._centring is None:
+            return Z
+        means = self._centring @ Z
+        return Z if np.all(np.abs(means) <= 1e-13 * self.design.rms[columns]) else Z - means
 
     def products(self, vectors: Floats) -> Floats:
         """Return the products of all those columns with some vectors."""
@@ -153,13 +172,15 @@ class LinearExpansion:
 
     def hessian(self, rows: Ints | None, columns: Ints) -> Floats:
         Z = self.columns(columns)
+        if rows is columns and isinstance(self.derivatives, RowDerivatives):
+            return weighted_gram(Z, self.derivatives.diagonal)
         curved = self.derivatives.hessian_times(Z)
         if rows is None:
             return self.products(curved)
         return (Z if rows is columns else self.columns(rows)).T @ curved
 
     def shares(self, columns: Ints) -> Floats:
-        return self.shares_along(self.design.columns(columns))
+        return self.shares_along(self.design.shared_columns(columns))
 
     def shares_along(self, Z: Floats) -> Floats:
         """Return ``shares`` for any vectors in place of columns."""

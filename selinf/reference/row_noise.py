@@ -87,7 +87,8 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     space = _Shares(motion) if by_rows and targets.from_rows else _Columns(motion)
     if sum(len(stage.active) for stage in stages) >= n + (not by_rows):
         return None
-    selected = np.hstack([np.empty((n, 0)), *(_active_vectors(space, stage) for stage in stages)])
+    blocks = [_active_vectors(space, stage) for stage in stages]
+    selected = blocks[0] if len(blocks) == 1 else np.hstack([np.empty((n, 0)), *blocks])
     spanned = _spans_targets(motion, stages)
     basis = selected
     if not spanned:

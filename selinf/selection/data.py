@@ -20,7 +20,7 @@ from selinf.losses.loss import Loss
 from selinf.losses.precision import PrecisionLoss
 from selinf.problems.solver import null_solution
 from selinf.selection.sigma import Sigma, estimate_sigma
-from selinf.selection.variances import column_with_variance, observed_score_variance
+from selinf.selection.variances import column_with_variance, observed_score_variance, studentized
 
 MOST_NODES = 300
 _LARGEST_COPY = 100_000  # entries of X
@@ -145,7 +145,11 @@ class Data:
     @cached_property
     def column_with_variance(self) -> int | None:
         """In least squares, a column along which the errors' variance was found to grow."""
-        return column_with_variance(self.plain_design, self.usable, self.sigma_estimate.residuals)
+        assert isinstance(self.loss, LinearLoss)
+        residuals = studentized(
+            self.loss, self.sigma_estimate.residuals, self.sigma_estimate.support
+        )
+        return column_with_variance(self.plain_design, self.usable, residuals)
 
     def score_variance(self, loss: Loss) -> Floats:
         """Return each pure-noise column's variance of score, in some of these data."""

@@ -24,6 +24,7 @@ class Sigma(NamedTuple):
     freedom: int
     source: str
     residuals: Floats  # times the roots of the weights
+    support: Ints  # the columns that were fitted
 
 
 def estimate_sigma(loss: LinearLoss, columns: Ints) -> Sigma:
@@ -33,7 +34,13 @@ def estimate_sigma(loss: LinearLoss, columns: Ints) -> Sigma:
     def estimate(point: Floats, used: int, source: str) -> Sigma:
         residuals = _residuals(loss, point)
         total = residuals @ residuals if used < n else 0.0
-        return Sigma(float(np.sqrt(total / max(n - used, 1))), n - used, source, residuals)
+        return Sigma(
+            float(np.sqrt(total / max(n - used, 1))),
+            n - used,
+            source,
+            residuals,
+            np.flatnonzero(point[: loss.size]),
+        )
 
     spare, found = n - len(columns), None
     if spare >= _FEWEST_SPARE and (spare >= _SPARE_ROWS - 1 or len(columns) <= _LARGEST_GRAM):

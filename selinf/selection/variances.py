@@ -17,6 +17,7 @@ from selinf.problems.solver import (
 )
 
 _LEVEL = 0.1  # of the test of equal variances; a false alarm only costs a little length
+_LEVERAGE_BUDGET = 3e6  # operations
 _PILOT_ROUNDS = 5
 _BATCH = 2**21  # entries of a temporary array
 
@@ -40,6 +41,20 @@ def _square_sums(X: Floats, center: Floats, unit: Floats, values: Floats, sums: 
             fourth += square * square
             across += square * values[i]
         sums[0, j], sums[1, j], sums[2, j] = second, fourth, across
+
+
+def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
+    """Undo the shrinking of each residual by its leverage, where that is cheap to find."""
+    n, k = len(residuals), len(support)
+    if not 0 < n * k * k <= _LEVERAGE_BUDGET:
+        return residuals
+    Z = (
+        np.sqrt(loss.shares)[:, None]
+        * loss.design.shared_columns(support)
+        / loss.design.rms[support]
+    )
+    leverage = np.vecdot(Z @ np.linalg.inv(Z.T @ Z + 1e-9 * np.eye(k)), Z)
+    return residuals / np.sqrt(1 - np.minimum(leverage, 0.95))
 
 
 def column_with_variance(design: Design, columns: Ints, residuals: Floats) -> int | None:

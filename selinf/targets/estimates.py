@@ -101,14 +101,23 @@ class ModelTargets(Targets):
     def __init__(self, estimators: Estimators, dispersion: float, share: float = 1.0) -> None:
         """The refit has ``share`` of the rows."""
         expansion: Any = estimators.refit.expansion
-        fitted = expansion.columns(estimators.columns) @ estimators.pulls
-        curved = dispersion * estimators.dispersion * expansion.derivatives.hessian_times(fitted)
+        fitted = (estimators.pulls.T @ expansion.columns(estimators.columns).T).T  # column-major
+        curved = expansion.derivatives.hessian_times(fitted)
+        curved *= dispersion * estimators.dispersion
         super().__init__(estimators, np.sqrt(np.maximum(np.vecdot(fitted.T, curved.T), 0.0)))
         unit = self.signs / np.maximum(self.std_error, 1e-300)
-        self.fitted, self._curved, self._share = fitted * unit, curved * unit, share
+        fitted *= unit
+        curved *= unit
+        self.fitted, self._curved, self._share = fitted, curved, np.float64(share)
+
+    def rescale(self, std_error: Floats) -> None:
+        """Take other standard errors, but keep each line's direction and the correlations."""
+        ratio = std_error / np.maximum(self.std_error, 1e-300)
+        self.pulls, self._share = self.pulls / np.maximum(ratio, 1e-300), self._share * ratio
+        self.std_error = std_error
 
     def row_shifts(self, around: LinearExpansion) -> Floats:
-        return self._share * self._curved
+        return self._curved if np.all(self._share == 1) else self._share * self._curved
 
     def correlation(self) -> Floats:
         return self.fitted.T @ self._curved

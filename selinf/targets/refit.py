@@ -6,6 +6,7 @@ import numpy as np
 
 from selinf._support.arrays import Floats, Ints
 from selinf._support.checks import listing
+from selinf.losses.design import weighted_gram
 from selinf.losses.linear import LinearLoss
 from selinf.losses.loss import Expansion, Loss
 from selinf.problems.solver import NoMinimumError, embed, fit_unpenalized, null_solution
@@ -108,11 +109,10 @@ def _independent(
             "rows. Test fewer: select with a larger lam or threshold, or a smaller k."
         )
     rms = loss.design.rms[columns]
-    Z = loss.design.columns(columns)
-    if loss.centred:
-        Z -= loss.shares @ Z
-    Z *= np.sqrt(loss.shares)[:, None]
-    gram = Z.T @ Z / rms / rms[:, None]
+    Z = loss.design.shared_columns(columns)
+    gram = (
+        weighted_gram(Z, loss.shares, loss.shares @ Z if loss.centred else 0.0) / rms / rms[:, None]
+    )
     if cholesky_or_none(gram, np.ones(len(columns))) is not None:
         return columns, {}, {}
     left, kept, aliased = gram.copy(), list[int](), {}

@@ -1,0 +1,78 @@
+"""Gives estimators a covariance: the family's own, the sandwich, or the larger of the two."""
+
+from functools import cached_property
+
+import numpy as np
+
+from selinf._support.arrays import Ints
+from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
+from selinf.targets.refit import Refit, refit
+from selinf.targets.sandwich import SandwichTargets, corrected, customary
+
+OWN, LARGER, SANDWICH = "own", "larger", "sandwich"
+# A sandwich's correlations have errors of about √(2/ν): a tenth at these degrees of freedom.
+_ENOUGH_FREEDOM = 200
+_ALIKE = 0.05  # the relative gap below which the two standard errors tell the same story
+
+
+class Covariance:
+    """How one refit's estimators get their standard errors and their lines.
+
+    ``selected`` has the columns that some query chose, or is None if there was none. With
+    ``guarded``, a sandwich that rests on few rows is kept from the harm that selection does it.
+    """
+
+    def __init__(
+        self, kind: str, fit: Refit, selected: Ints | None, guarded: bool, share: float
+    ) -> None:
+        self.kind, self._fit, self._selected = kind, fit, selected
+        self._guarded, self._share = guarded, share
+
+    def own(self, estimators: Estimators, sigma: float | None) -> ModelTargets:
+        """Return the targets under the family's own variance."""
+        weights = estimators.refit.loss.weights
+        dispersion = 1 / np.count_nonzero(weights) if sigma is None else sigma**2 / weights.sum()
+        return ModelTargets(
+            estimators, dispersion, self._share if estimators.refit is self._fit else 1.0
+        )
+
+    def ordinary(self, estimators: Estimators, sigma: float | None) -> Targets:
+        """Return the targets as the usual software has them."""
+        if self.kind == SANDWICH:
+            return SandwichTargets(estimators, customary(estimators))
+        return self.own(estimators, sigma)
+
+    def targets(self, estimators: Estimators, sigma: float | None) -> Targets:
+        """Return the targets of a selective inference."""
+        if self.kind == OWN or (self.kind == SANDWICH and self._selected is None):
+            return self.ordinary(estimators, sigma)
+        spread = corrected(estimators, self._fit)
+        noisy = estimators._replace(dispersion=max(estimators.dispersion, spread.dispersion))
+        if not self._guarded:
+            return SandwichTargets(noisy, spread)
+        own, std_error = self.own(estimators, sigma), spread.std_error
+        rough = np.any(spread.freedom < _ENOUGH_FREEDOM)
+        if rough and self._cautious_fit is not self._fit:
+            std_error = np.maximum(std_error, corrected(estimators, self._cautious_fit).std_error)
+        if self.kind == LARGER:
+            std_error = np.maximum(std_error, own.std_error)
+        if rough or np.allclose(spread.std_error, own.std_error, rtol=_ALIKE, atol=0):
+            own.rescale(std_error)
+            own.dispersion = noisy.dispersion
+            return own
+        return SandwichTargets(noisy, spread._replace(std_error=std_error))
+
+    @cached_property
+    def _cautious_fit(self) -> Refit:
+        """The refit without the selected columns that chance could have brought in.
+
+        Those were chosen for fitting the largest errors, and so hide them from the sandwich.
+        """
+        fit = self._fit
+        places = np.flatnonzero(
+            np.isin(fit.columns, [] if self._selected is None else self._selected)
+        )
+        own = coefficients_of(fit).combined(np.eye(len(fit.columns))[:, places])
+        chance = np.sqrt(2 * np.log(fit.loss.size + 1)) * corrected(own, fit).std_error
+        doubtful = places[np.abs(own.estimate) < chance]
+        return refit(fit.loss, np.delete(fit.columns, doubtful)) if len(doubtful) else fit
