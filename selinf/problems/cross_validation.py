@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from selinf._support.arrays import Floats, Ints
 from selinf._support.errors import ConvergenceError
@@ -20,6 +21,7 @@ _PATH_RATIO = 0.88
 _PATIENCE = 6  # The path stops after this many levels in a row have failed to improve.
 _TEMPERATURE = 1.0  # in units of log likelihood
 _UNLIKELY = 0.003
+_NOISE = 0.2  # the share of a score's variance that is the randomizer's, at the default holdout
 
 
 class Choice(NamedTuple):
@@ -77,7 +79,9 @@ def cross_validate(
     )
 
     likely = np.flatnonzero(chances)
-    involved = np.flatnonzero(by_curve[likely].any(axis=0))
+    variance = np.mean((loss.design.rms[penalized] / unit.level[penalized]) ** 2) * temperature
+    by_curve = by_curve @ _blur(levels[: len(path)], _NOISE * variance / loss.total_weight)
+    involved = np.flatnonzero(np.abs(by_curve[likely]).max(axis=0) > _UNLIKELY)
     slopes = np.zeros((len(involved), len(loss.y)))
     for row, step in zip(slopes, involved.tolist(), strict=True):
         for training, fit in zip(trainings, path[step], strict=True):
@@ -87,6 +91,16 @@ def cross_validate(
     root = np.sqrt(chances[likely])
     rates = root[:, None] * (rates - chances[likely] @ rates)
     return Choice(float(levels[chosen]), (likely == chosen) / root, rates)
+
+
+def _blur(levels: Floats, variance: float) -> Floats:
+    """Return the weights on the path that average a slope at each level over the noise.
+
+    A held-out loss's slope jumps where a column enters, so that at one point misleads. Noise in a
+    score acts like the same noise in the level.
+    """
+    edges = np.concatenate([[np.inf], (levels[1:] + levels[:-1]) / 2, [-np.inf]])
+    return -np.diff(special.ndtr((edges - levels[:, None]) / np.sqrt(variance + 1e-300)))
 
 
 def _deal(loss: LinearLoss, rng: np.random.Generator) -> Ints:

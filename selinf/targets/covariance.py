@@ -12,7 +12,9 @@ from selinf.targets.sandwich import SandwichTargets, corrected, customary
 OWN, LARGER, SANDWICH = "own", "larger", "sandwich"
 # A sandwich's correlations have errors of about √(2/ν): a tenth at these degrees of freedom.
 _ENOUGH_FREEDOM = 200
-_ALIKE = 0.05  # the relative gap below which the two standard errors tell the same story
+# The two variances tell the same story within this share, plus so many standard errors of it.
+_ALIKE, _CHANCE = 0.02, 2.0
+_MOST_LINES = 24  # Each sandwich line adds a coordinate to a noisy response's chain, and slows it.
 
 
 class Covariance:
@@ -50,17 +52,24 @@ class Covariance:
         noisy = estimators._replace(dispersion=max(estimators.dispersion, spread.dispersion))
         if not self._guarded:
             return SandwichTargets(noisy, spread)
-        own, std_error = self.own(estimators, sigma), spread.std_error
-        rough = np.any(spread.freedom < _ENOUGH_FREEDOM)
+        own = self.own(estimators, sigma)
+        gaps = spread.std_error / np.maximum(own.std_error, 1e-300) - 1
+        differs = np.any(np.abs(gaps) > _ALIKE + _CHANCE / np.sqrt(2 * spread.freedom))
+        floor = own if self.kind == LARGER else None
+        # Unequal errors leave a noisy response with little noise along the largest, and then each
+        # line's direction matters however roughly it is known.
+        uneven = floor is not None and self._fit.loss.quadratic
+        rough = not uneven and np.any(spread.freedom < _ENOUGH_FREEDOM)
+        crowded = self._fit.loss.quadratic and len(own) > _MOST_LINES
+        if differs and not (rough or crowded):
+            return SandwichTargets(noisy, spread, floor)
+        std_error = np.maximum(spread.std_error, floor.std_error if floor else 0.0)
         if rough and self._cautious_fit is not self._fit:
-            std_error = np.maximum(std_error, corrected(estimators, self._cautious_fit).std_error)
-        if self.kind == LARGER:
-            std_error = np.maximum(std_error, own.std_error)
-        if rough or np.allclose(spread.std_error, own.std_error, rtol=_ALIKE, atol=0):
-            own.rescale(std_error)
-            own.dispersion = noisy.dispersion
-            return own
-        return SandwichTargets(noisy, spread._replace(std_error=std_error))
+            cautious = corrected(estimators, self._cautious_fit, jackknife=floor is None)
+            std_error = np.maximum(std_error, cautious.std_error)
+        own.rescale(std_error)
+        own.dispersion = noisy.dispersion
+        return own
 
     @cached_property
     def _cautious_fit(self) -> Refit:

@@ -40,18 +40,19 @@ def customary(estimators: Estimators) -> Spread:
     return Spread(parts, plain, factor * plain, np.full(len(plain), np.inf))
 
 
-def corrected(estimators: Estimators, fit: Refit) -> Spread:
+def corrected(estimators: Estimators, fit: Refit, *, jackknife: bool = False) -> Spread:
     """Undo the fit's shrinking of its residuals, and allow for the noise and skewness of their sum.
 
     The first is Bell and McCaffrey's (2002). With u the clusters' shares in the estimate, Σu⁴/2 is
     1/ν for Satterthwaite's degrees of freedom, and (Σu³)² enters Hall's (1992) expansion of a
-    two-sided interval. Both are taken at z² = 3, between the 90% and 95% points.
+    two-sided interval. Both are taken at z² = 3, between the 90% and 95% points. The
+    ``jackknife`` undoes the shrinking twice over.
     """
     parts, plain = _plain(estimators, fit)
     clusters = fit.loss.clusters
     u = clusters.totals(clusters.spread(np.ones(clusters.count))[:, None] * parts)
     if isinstance(fit.loss, LinearLoss):
-        u /= np.sqrt(1 - np.minimum(_leverages(estimators, fit), 0.99))
+        u /= (1 - np.minimum(_leverages(estimators, fit), 0.99)) ** (1.0 if jackknife else 0.5)
     size = np.sqrt(np.vecdot(u.T, u.T))
     u /= np.maximum(size, 1e-300)
     squares = u * u
@@ -76,19 +77,32 @@ def _leverages(estimators: Estimators, fit: Refit) -> Floats:
 
 
 class SandwichTargets(Targets):
-    """The covariance from the rows' shares in the gradient."""
+    """The covariance from the rows' shares in the gradient.
+
+    A target whose variance is larger under ``floor``, the family's own, takes that and its line.
+    """
 
     from_rows = True
 
-    def __init__(self, estimators: Estimators, spread: Spread) -> None:
-        super().__init__(estimators, spread.std_error)
+    def __init__(
+        self, estimators: Estimators, spread: Spread, floor: Targets | None = None
+    ) -> None:
+        least = 0.0 if floor is None else floor.std_error
+        super().__init__(estimators, np.maximum(spread.std_error, least))
+        self._floor, self._floored = floor, least > spread.std_error
         # Widening scales the whole covariance, and so also the scores' moves.
-        factor = np.clip(spread.std_error / np.maximum(spread.plain, 1e-300), 1e-3, 1e3)
+        factor = np.clip(self.std_error / np.maximum(spread.plain, 1e-300), 1e-3, 1e3)
         self.shares = spread.parts * (self.signs / factor)
         self.influence = spread.parts * (self.signs * factor)
 
     def row_shifts(self, around: LinearExpansion) -> Floats:
-        return around.share_rows(self.influence)
+        shifts = around.share_rows(self.influence)
+        return (
+            np.where(self._floored, self._floor.row_shifts(around), shifts)
+            if self._floor
+            else shifts
+        )
 
     def correlation(self) -> Floats:
-        return self.shares.T @ self.shares
+        # The sandwich alone is all but singular along dummies that a few rows decide.
+        return self._floor.correlation() if self._floor else self.shares.T @ self.shares

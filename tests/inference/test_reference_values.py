@@ -87,8 +87,9 @@ def test_far_tails_and_long_intervals(name, method):
     check_rows(fit.table, case["rows"], 0.02, 0.005)
 
 
+@pytest.mark.parametrize("method", ["auto", "rerun"])
 @pytest.mark.parametrize("name", POLYHEDRAL)
-def test_unrandomized_results_match_r(name, real_data):
+def test_unrandomized_results_match_r(name, method, real_data):
     case = POLYHEDRAL[name]
     if case["data"] == "diabetes":
         X, y = load_diabetes(return_X_y=True)
@@ -100,5 +101,5 @@ def test_unrandomized_results_match_r(name, real_data):
     query = analysis.select(getattr(selinf, case["problem"])(**case["problem_args"]), None)
     listed = [row["feature"] for row in case["rows"]]
     assert listed == (query.active if case["problem"] == "Lasso" else query.active[-1:])
-    fit = analysis.infer(confidence_level=case["confidence_level"])
+    fit = analysis.infer(given="outcome", method=method, confidence_level=case["confidence_level"])
     check_rows(fit.table, case["rows"], 1e-4, 1e-4)

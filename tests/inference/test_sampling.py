@@ -42,7 +42,7 @@ def test_counted_pivot_agrees_with_infer(name):
     sigma = None if name == "estimated sigma" else data.sigma
     analysis = selinf.Analysis(data.X, data.y, data.family.replace("graph", "gaussian"), sigma)
     analysis.select(problem, randomizer)
-    fit = analysis.infer(tol=0.002, **options)
+    fit = analysis.infer(tol=0.002, given="outcome", **options)
     feature = fit.table["pvalue"].idxmax()
     for value in fit.conf_int(0.6).loc[feature]:
         draws = analysis.sample(feature, value, draws=10_000, **options)
@@ -162,7 +162,7 @@ def test_monte_carlo_error_is_honest_and_under_tol(design, problem, randomizer):
     data = design(np.random.default_rng(0))
     analysis = selinf.Analysis(data.X, data.y, sigma=1.0)
     analysis.select(problem, randomizer)
-    fits = [analysis.infer(rng=seed) for seed in range(40)]
+    fits = [analysis.infer(method="mcmc", rng=seed) for seed in range(40)]
     pvalues, errors = (np.array([fit.table[key] for fit in fits]) for key in ["pvalue", "mc_error"])
     assert errors.max() <= 2 * 0.005
     assert 0.5 < np.sqrt(pvalues.var(axis=0, ddof=1).sum() / np.mean(errors**2, axis=0).sum()) < 1.3

@@ -64,7 +64,7 @@ def test_row_split_is_the_fit_to_the_held_out_rows(design):
     else:
         peer = (sm.Logit if design is Binomial else sm.Poisson)(y, sm.add_constant(X)).fit(disp=0)
         expected = peer.params[1:], peer.bse[1:]
-    assert_normal_result(analysis.infer(method="split"), *expected)
+    assert_normal_result(analysis.infer(method="split", model="saturated"), *expected)
 
 
 def test_exploring_is_splitting():

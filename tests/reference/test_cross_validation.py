@@ -16,8 +16,7 @@ from tests.reference.brute_force import (
     pivots_of_seen,
 )
 
-ROWS, COLUMNS, TAU = 30, 15, 0.5
-FOLDS = np.arange(ROWS) % 5
+TAU = 0.5
 
 
 def test_a_stages_tuning_multiplies_the_weight_as_quadrature_says():
@@ -34,11 +33,11 @@ def held_out_losses(X, responses, levels, sweeps):
     """Return the held-out loss by level and response, from coordinate descent on each fold."""
     losses = np.zeros((len(levels), responses.shape[1]))
     for fold in range(5):
-        seen = fold != FOLDS
+        seen = np.arange(len(X)) % 5 != fold
         gram, scores = X[seen].T @ X[seen], X[seen].T @ responses[seen]
         coef = np.zeros_like(scores)
         for loss, level in zip(losses, levels * seen.sum(), strict=True):
-            for j in np.tile(np.arange(COLUMNS), sweeps):
+            for j in np.tile(np.arange(X.shape[1]), sweeps):
                 score = scores[j] - gram[j] @ coef + gram[j, j] * coef[j]
                 coef[j] = (score - np.clip(score, -level, level)) / gram[j, j]
             loss += 0.5 * np.sum((responses[~seen] - X[~seen] @ coef) ** 2, axis=0)
@@ -61,13 +60,13 @@ def cross_validated(monkeypatch):
 
     record("_path")
     record("_dispersion")
-    monkeypatch.setattr(cross_validation, "_deal", lambda loss, rng: FOLDS)
+    monkeypatch.setattr(cross_validation, "_deal", lambda loss, rng: np.arange(len(loss.y)) % 5)
 
-    def select(rng):
-        X = correlated(rng, ROWS, COLUMNS, 0.0)
-        y, noise = X[:, :2] @ [0.6, -0.5] + rng.normal(size=ROWS), TAU * rng.normal(size=ROWS)
+    def select(rng, rows=30, columns=15):
+        X = correlated(rng, rows, columns, 0.0)
+        y, noise = X[:, :2] @ [0.6, -0.5] + rng.normal(size=rows), TAU * rng.normal(size=rows)
         analysis, query = analyse(X, y, selinf.Lasso("cv"), noise)
-        levels = np.abs(X.T @ (y + noise)).max() / ROWS * 0.88 ** np.arange(len(found["_path"]))
+        levels = np.abs(X.T @ (y + noise)).max() / rows * 0.88 ** np.arange(len(found["_path"]))
 
         def chance(moves, sweeps):
             losses = held_out_losses(X, (y + noise)[:, None] + moves, levels, sweeps)
@@ -80,7 +79,8 @@ def cross_validated(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_tuning_has_the_slope_of_the_levels_exact_log_chance(seed, cross_validated):
+def test_tuning_has_the_slope_of_the_levels_exact_log_chance(seed, cross_validated, monkeypatch):
+    monkeypatch.setattr(cross_validation, "_NOISE", 0.0)  # so that the slope is taken at a point
     X, *_, query, chance = cross_validated(np.random.default_rng(seed))
     steps = 1e-5 * X[:, query.active]
     up, down = np.split(np.log(chance(np.hstack([steps, -steps]), sweeps=40)), 2)
@@ -107,10 +107,11 @@ def corrections(X, y, noise, analysis, query, chance, rng):
     return (our_pivots(analysis) - our_pivots(fixed))[:, 0], exact - plain
 
 
-@pytest.mark.xfail(
-    strict=True, reason="The chance's slope at one point overstates that over the noise's range."
-)
-def test_the_correction_brings_pivots_nearer_to_brute_force(cross_validated):
+TOO_ROUGH = pytest.mark.xfail(strict=True, reason="At 30 rows, a second-order correction is rough.")
+
+
+@pytest.mark.parametrize("shape", [(100, 40), pytest.param((30, 15), marks=TOO_ROUGH)], ids=str)
+def test_the_correction_brings_pivots_nearer_to_brute_force(cross_validated, shape):
     generators = map(np.random.default_rng, range(12))
-    ours, exact = np.hstack([corrections(*cross_validated(rng), rng) for rng in generators])
+    ours, exact = np.hstack([corrections(*cross_validated(rng, *shape), rng) for rng in generators])
     assert np.linalg.norm(ours - exact) < np.linalg.norm(exact)
