@@ -57,8 +57,13 @@ def corrected(estimators: Estimators, fit: Refit, *, jackknife: bool = False) ->
     u /= np.maximum(size, 1e-300)
     squares = u * u
     noise, skew = np.vecdot(squares.T, squares.T) / 2, np.vecdot(squares.T, u.T) ** 2 * 2 / 3
+    extra = noise + skew
+    if len(extra) and not isinstance(fit.loss, LinearLoss):
+        # A sample that missed an edge's largest errors shows neither them nor its own roughness.
+        # All edges rest on the tails of the same rows, so each takes at least their mean.
+        extra = np.maximum(extra, extra.mean())
     dispersion = float(np.clip(np.median(size), 1.0, 3.0)) ** 2 if len(size) else 1.0
-    return Spread(parts, plain, plain * size * (1 + noise + skew), 1 / (noise + 1e-300), dispersion)
+    return Spread(parts, plain, plain * size * (1 + extra), 1 / (noise + 1e-300), dispersion)
 
 
 def _leverages(estimators: Estimators, fit: Refit) -> Floats:

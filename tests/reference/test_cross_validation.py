@@ -95,7 +95,7 @@ def corrections(X, y, noise, analysis, query, chance, rng):
 
     That redraws the noise within the selected span, and cross-validates draws that keep the signs.
     """
-    Z, seen = X[:, query.active], rng.uniform(-5, 5, 50_000)
+    Z, seen = X[:, query.active], rng.uniform(-5, 5, 400_000)
     basis = np.linalg.qr(Z)[0]
     line, shifts = basis.T @ lines(Z)[:, 0], TAU * rng.normal(size=(Z.shape[1], len(seen)))
     shifts += np.outer(line, seen - line @ shifts) - basis.T @ noise[:, None]
