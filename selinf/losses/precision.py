@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from selinf._support.arrays import Bools, Floats, Ints
+from selinf.losses.clusters import Clusters
 from selinf.losses.design import Design
 from selinf.losses.loss import Loss
 
@@ -28,8 +29,10 @@ class PrecisionLoss(Loss):
         "larger lam."
     )
 
-    def __init__(self, design: Design, nodes: list[Hashable], weights: Floats) -> None:
-        self.design, self.nodes, self.weights = design, nodes, weights
+    def __init__(
+        self, design: Design, nodes: list[Hashable], weights: Floats, clusters: Clusters
+    ) -> None:
+        self.design, self.nodes, self.weights, self.clusters = design, nodes, weights, clusters
         self.names = list(itertools.combinations(nodes, 2))
         self.size = len(self.names)
         self.shares = weights / weights.sum()
@@ -85,13 +88,24 @@ class PrecisionLoss(Loss):
         products = variances[self.first] * variances[self.second]
         return products[: self.size] * (self.shares @ self.shares)
 
+    def clustered_variance(self) -> Floats:
+        """Return each edge's cluster-robust variance of score, in the graph with no edges."""
+        rows = np.flatnonzero(self.weights)
+        rows = rows[np.argsort(self.clusters.codes[rows])]
+        clusters = np.split(rows, np.flatnonzero(np.diff(self.clusters.codes[rows])) + 1)
+        squares = np.zeros_like(self.covariance)
+        for own in clusters:
+            Z, shares = self.Z[own], self.shares[own]
+            squares += (Z.T @ (shares[:, None] * Z) - shares.sum() * self.covariance) ** 2
+        return self.entries(squares, np.arange(self.size)) * len(clusters) / (len(clusters) - 1)
+
     def on_rows(self, used: Bools) -> PrecisionLoss:
-        return PrecisionLoss(self.design, self.nodes, self.weights * used)
+        return PrecisionLoss(self.design, self.nodes, self.weights * used, self.clusters)
 
     def with_response(self, y: Any) -> PrecisionLoss:
         """Return the loss of another data matrix, since a graph's data are X itself."""
         design = Design(y, self.design.center, self.design.scale, self.design.rms)
-        return PrecisionLoss(design, self.nodes, self.weights)
+        return PrecisionLoss(design, self.nodes, self.weights, self.clusters)
 
 
 class _PrecisionBlock:
@@ -152,10 +166,10 @@ class _PrecisionExpansion:
         loss, Z = self.loss, self.loss.Z
         raw = Z[:, loss.first[columns]] * Z[:, loss.second[columns]]
         raw -= 0.5 * Z**2 @ (self._within @ self._across(columns).T)
-        return loss.shares[:, None] * (raw - loss.shares @ raw)
+        return loss.clusters.pooled(loss.shares[:, None] * (raw - loss.shares @ raw))
 
     def share_products(self, vectors: Floats) -> Floats:
-        Z, shares = self.loss.Z, self.loss.shares
+        Z, shares, vectors = self.loss.Z, self.loss.shares, self.loss.clusters.pooled(vectors)
         weights = shares[:, None] * (vectors - shares @ vectors)
         raw = np.empty((vectors.shape[1], self.loss.size))
         for row, weight in zip(raw, weights.T, strict=True):

@@ -64,8 +64,7 @@ class Data:
         self.units, self.orientation = 1 / scale, np.where(fingerprint < 0, -1.0, 1.0)
         self.loss: Loss
         if dataset.y is None:
-            self.loss = self._graph(design, weights)
-            self.loss.clusters = clusters
+            self.loss = self._graph(design, weights, clusters)
         else:
             offset = np.zeros(self.n) if dataset.offset is None else dataset.offset.copy()
             kind = (
@@ -106,11 +105,11 @@ class Data:
         offset = loss.y - design.residual(loss.y - loss.offset)
         return replace(loss, design=design, offset=offset, intercept=False, absorbed=design.rank)
 
-    def _graph(self, design: Design, weights: Floats) -> PrecisionLoss:
+    def _graph(self, design: Design, weights: Floats, clusters: Clusters) -> PrecisionLoss:
         nodes = self.dataset.names
         if not 2 <= len(nodes) <= MOST_NODES:
             raise ValueError(f"A graph takes 2 to {MOST_NODES} columns of X, not {len(nodes)}.")
-        loss = PrecisionLoss(design, nodes, weights)
+        loss = PrecisionLoss(design, nodes, weights, clusters)
         first, second = loss.first[: loss.size], loss.second[: loss.size]
         self._oriented = loss.Z * self.orientation
         self.units = self.units[first] * self.units[second]
@@ -158,6 +157,8 @@ class Data:
             variance = variance * self.sigma() ** 2 if self.family == "gaussian" else variance
             if isinstance(loss, LinearLoss) and (self.clustered or self.family == "poisson"):
                 variance = observed_score_variance(loss, self.usable, variance)
+            elif isinstance(loss, PrecisionLoss) and self.clustered:
+                variance = np.maximum(loss.clustered_variance(), 1e-6 * variance)
             self._score_variances[loss] = variance
         return self._score_variances[loss]
 
