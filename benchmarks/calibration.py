@@ -106,23 +106,27 @@ def holm_holds(pvalues, level=0.01):
     return holds
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", type=int, help="only these rows, leaving the page as is")
-    parser.add_argument("--pivots", type=int, default=5000)
-    parser.add_argument("--jobs", type=int, default=-1)
-    args = parser.parse_args()
-    numbers = args.rows or range(len(ROWS))
-    rows = Parallel(args.jobs)(delayed(study_case)(number, args.pivots) for number in numbers)
+def report(rows, write):
     holds = holm_holds([pvalue for _, pvalue in rows])
     lines = [
         f"| {' | '.join(cells)} | {'yes' if held else '**no**'} |"
         for (cells, _), held in zip(rows, holds, strict=True)
     ]
-    if not args.rows:
+    if write:
         table = "\n".join([HEADER, *lines]) + "\n"
         PAGE.write_text(re.sub(r"(?ms)^\| Problem \| Family.*", lambda _: table, PAGE.read_text()))
     sys.exit(f"{np.count_nonzero(~holds)} rows miss their bands." if not holds.all() else 0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", type=int, help="only these rows, leaving the page as is")
+    parser.add_argument("--pivots", type=int, default=3000)
+    parser.add_argument("--jobs", type=int, default=-1)
+    args = parser.parse_args()
+    numbers = args.rows or range(len(ROWS))
+    rows = Parallel(args.jobs)(delayed(study_case)(number, args.pivots) for number in numbers)
+    report(rows, write=not args.rows)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ class Case:
         try:
             for problem, _ in self.queries:
                 among = split.select(problem, RowSplit(), among=among, draw=rows).active
-            fits["split"] = split.infer(**self.options | {"method": "split"})
+            fits["split"] = split.infer(**self.options | {"method": "split", "given": "outcome"})
         except ValueError:  # The held-out rows can be too few to fit.
             return fits
         return fits
@@ -124,7 +124,11 @@ def models_and_methods():
     for family, design in DESIGNS.items():
         yield _single("lasso", design, Lasso(), _default(family), options={"method": "ep"})
     yield _single("graph", GRAPH, GraphicalLasso(), RowSplit(), options={"method": "ep"})
-    yield _single("lasso, full target", LINEAR, Lasso(), noise, options={"target": "full"})
+    for given in ["feature", "outcome"]:
+        options = {"target": "full", "given": given}
+        yield _single("lasso, full target", LINEAR, Lasso(), noise, options=options)
+    for name in ["group lasso", "stepwise"]:
+        yield _single(name, LINEAR, PROBLEMS[name], noise, options={"method": "mcmc"})
     screen = (MarginalScreening(k=15), noise)
     yield Case("screening, then lasso", LINEAR, [screen, (Lasso(), noise)])
     three = [screen, (MarginalScreening(k=9), RowSplit()), (Lasso(), LaplaceNoise())]

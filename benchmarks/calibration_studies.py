@@ -58,6 +58,21 @@ class RareDummies:
         return Instance(X, X @ coef + errors, coef, X @ coef)
 
 
+@dataclass(frozen=True)
+class Skewed:
+    """Lognormal columns. The errors' spread is the mean of six, two of which are signals."""
+
+    n: int
+    p: int
+    size: float
+
+    def __call__(self, rng):
+        X, coef = np.exp(rng.normal(size=(self.n, self.p))), self.size * (np.arange(self.p) < 4)
+        return Instance(
+            X, X @ coef + X[:, 2:8].mean(axis=1) * rng.normal(size=self.n), coef, X @ coef
+        )
+
+
 def hard_data():
     wide, band = replace(LINEAR, n=100, p=200, size=0.4), {"band": (0.885, 0.93)}
     for dispersion in [0.5, 2.0]:
@@ -68,8 +83,14 @@ def hard_data():
     uneven = {"unequal_variances": True, "signals": 3}
     for name, design in {
         "variance follows columns": replace(LINEAR, **uneven),
-        "the same, lognormal": replace(LINEAR, **uneven, rows="lognormal", size=0.3),
-        "the same, p = 2n": replace(wide, **uneven, rows="lognormal", size=0.6),
+        "lognormal, spread follows six": Skewed(400, 30, 0.2),
+        "lognormal, spread follows six, p = 2n": Skewed(100, 200, 0.45),
+        "lognormal, spread follows the signals": replace(
+            LINEAR, **uneven, rows="lognormal", size=0.3
+        ),
+        "lognormal, spread follows the signals, p = 2n": replace(
+            wide, **uneven, rows="lognormal", size=0.6
+        ),
         "rare dummies, 3 × the spread": RareDummies(3.0),
         "rare dummies, 1.5 × the spread": RareDummies(1.5),
     }.items():

@@ -6,6 +6,7 @@ import numpy as np
 
 from selinf._support.arrays import Floats
 from selinf.losses.linear import LinearExpansion, LinearLoss
+from selinf.losses.precision import PrecisionLoss
 from selinf.targets.estimates import Estimators, Targets
 from selinf.targets.refit import Refit
 
@@ -46,24 +47,42 @@ def corrected(estimators: Estimators, fit: Refit, *, jackknife: bool = False) ->
     The first is Bell and McCaffrey's (2002). With u the clusters' shares in the estimate, Σu⁴/2 is
     1/ν for Satterthwaite's degrees of freedom, and (Σu³)² enters Hall's (1992) expansion of a
     two-sided interval. Both are taken at z² = 3, between the 90% and 95% points. The
-    ``jackknife`` undoes the shrinking twice over.
+    ``jackknife`` undoes the shrinking twice over, and graphs always take it.
     """
     parts, plain = _plain(estimators, fit)
     clusters = fit.loss.clusters
     u = clusters.totals(clusters.spread(np.ones(clusters.count))[:, None] * parts)
-    if isinstance(fit.loss, LinearLoss):
-        u /= (1 - np.minimum(_leverages(estimators, fit), 0.99)) ** (1.0 if jackknife else 0.5)
+    is_graph = isinstance(fit.loss, PrecisionLoss)
+    leverages = (_edge_leverages if is_graph else _leverages)(estimators, fit)
+    u /= (1 - np.minimum(leverages, 0.99)) ** (1.0 if jackknife or is_graph else 0.5)
     size = np.sqrt(np.vecdot(u.T, u.T))
     u /= np.maximum(size, 1e-300)
     squares = u * u
     noise, skew = np.vecdot(squares.T, squares.T) / 2, np.vecdot(squares.T, u.T) ** 2 * 2 / 3
     extra = noise + skew
-    if len(extra) and not isinstance(fit.loss, LinearLoss):
+    if len(extra) and is_graph:
         # A sample that missed an edge's largest errors shows neither them nor its own roughness.
         # All edges rest on the tails of the same rows, so each takes at least their mean.
         extra = np.maximum(extra, extra.mean())
     dispersion = float(np.clip(np.median(size), 1.0, 3.0)) ** 2 if len(size) else 1.0
     return Spread(parts, plain, plain * size * (1 + extra), 1 / (noise + 1e-300), dispersion)
+
+
+def _edge_leverages(estimators: Estimators, fit: Refit) -> Floats:
+    """Return by cluster and target the h of leaving it out, which moves Θ by its share over 1 − h.
+
+    For an edge it is taken in the two nodes' residuals on all the others.
+    """
+    loss = fit.loss
+    assert isinstance(loss, PrecisionLoss)
+    theta = loss.matrix(np.arange(len(fit.point)), fit.point)
+    i, j = loss.first[estimators.columns], loss.second[estimators.columns]
+    residuals = np.sqrt(loss.shares)[:, None] * loss.Z @ theta / np.sqrt(theta.diagonal())
+    correlation = theta[i, j] / np.sqrt(theta[i, i] * theta[j, j])
+    first, second = residuals[:, i], residuals[:, j]
+    by_edge = first**2 + (second - correlation * first) ** 2 / (1 - correlation**2)
+    weights = estimators.pulls**2 / fit.inverse.diagonal()[:, None]
+    return loss.clusters.totals(by_edge) @ (weights / np.maximum(weights.sum(axis=0), 1e-300))
 
 
 def _leverages(estimators: Estimators, fit: Refit) -> Floats:
