@@ -59,10 +59,12 @@ class Analysis(Report):
     sigma : float, optional
         The errors' standard deviation, in least squares. By default it is estimated.
     intercept : bool
+        Never penalized or tested.
     standardize : bool
         Whether queries see columns of mean square 1. Results are in the user's units either way.
     rng : int or Generator, optional
-        Mixed with a hash of the response, so that a rerun repeats even without it.
+        Anything that ``numpy.random.default_rng`` takes; mixed with a hash of the response's ranks.
+        A rerun repeats even without it.
     data : data frame, optional
         Where a formula and column names are looked up.
     sample_weight, offset : array or column name, optional
@@ -273,7 +275,7 @@ class Analysis(Report):
             The largest Monte Carlo standard deviation of a pivot.
         confidence_level : float
         rng : int or Generator, optional
-            For the sampler; it does not affect the selection.
+            For the sampler; it does not affect the selection. By default the analysis's.
         prespecified : bool
             Declares that these features were chosen before any results were seen.
         """
@@ -367,8 +369,9 @@ class Analysis(Report):
         features, target, model
             As in ``infer``; ``features`` defaults to those of the latest results. The model
             defaults to "auto", or to "selected" with ``null_features``.
-        draws, chains : int
-            Draws in each chain, and chains.
+        draws : int
+            In each chain. At least 8.
+        chains : int
         rng, prespecified
             As in ``infer``.
         """

@@ -87,9 +87,10 @@ class Draws(Stored, Report):
     coef, subgradient : list of ndarray
         For each query, as in `Query`.
     response : ndarray
-        Whole responses, for least squares.
+        Whole responses. For least squares with normal errors.
     feature, value, observed
-        The tested feature, its value under the null, and its observed estimate.
+        The tested feature, its value under the null, and its observed estimate. None under
+        ``null_features``.
     diagnostics : DataFrame
         The bulk effective sample size ``ess`` and the rank ``r_hat`` of each free coordinate. They
         are attributes too.
@@ -163,7 +164,8 @@ class Draws(Stored, Report):
     def pvalue(self, statistic: Callable[[Any, Floats], float]) -> MonteCarloPValue:
         """Return the chance under the null of a ``statistic(X, y)`` at least as large as observed.
 
-        X is the numeric matrix of all columns, in the user's units, and y an array.
+        X is the numeric matrix of all columns, in the user's units, and y an array. It needs whole
+        responses.
         """
         responses = self._whole_data()
         X, y = responses.X, responses.y
