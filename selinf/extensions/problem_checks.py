@@ -35,7 +35,7 @@ def check_problem(
     ψ at the solution must return ω. Random points of B, mapped through ψ to an ω and solved again,
     must give the same selection, solution and B, and points just outside B must not. A group
     determinant must match the Jacobian of ψ, and a `RowLoss` must be a smooth convex sum over rows
-    with the right derivatives. Use data on which the problem selects some features and not others.
+    with the right derivatives. A rule with no B must only repeat its selection. Use data on which the problem selects some features and not others.
 
     Parameters
     ----------
@@ -70,6 +70,12 @@ def check_problem(
     query = analysis.select(problem, randomizer, among=among)
     selection = analysis._selections[0]
     view, outcome = selection.view(), selection.outcome
+    if outcome.selected is not None:  # Reruns need only that it gives one answer.
+        if problem.solve(view).selected != outcome.selected:
+            raise InvalidProblemError(
+                "The rule selects differently on the same data. Fix its seed."
+            )
+        return query
     generator = np.random.default_rng(analysis._seed(None, 0))
     _check_solution(view, outcome, tol)
 

@@ -7,6 +7,8 @@ from selinf.selection.data import Data
 from selinf.selection.record import Selection
 from selinf.targets.covariance import LARGER, OWN, SANDWICH
 
+_MOST_PAIRS = 20_000  # of a winner and a loser, each of which may be a face of B
+
 
 class Options(NamedTuple):
     """What the user asked of an inference."""
@@ -59,7 +61,7 @@ def choose_given(options: Options, queries: list[Selection]) -> str:
         return "outcome"
     if options.target == "full" and query.data.family != "graph":
         return "feature"
-    return "set" if stepped or event in ("groups", "rule") else "outcome"
+    return "set" if stepped or event in ("groups", "rule") or _has_many_faces(query) else "outcome"
 
 
 def choose_method(options: Options, given: str, query: Selection) -> str:
@@ -68,4 +70,10 @@ def choose_method(options: Options, given: str, query: Selection) -> str:
         return options.method
     if query.problem is None:
         return "mcmc"
-    return "rerun" if given != "outcome" or not query.stages else "mcmc"
+    return "rerun" if given != "outcome" or not query.stages or _has_many_faces(query) else "mcmc"
+
+
+def _has_many_faces(query: Selection) -> bool:
+    """Say whether a top-k rule compares so many pairs that its chain would take many seconds."""
+    pairs = (len(stage.active) * len(stage.inactive) for stage in query.stages if stage.ranked)
+    return query.noise.enters == "data" and any(count > _MOST_PAIRS for count in pairs)

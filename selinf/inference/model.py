@@ -136,9 +136,7 @@ class Model:
         # Short of two events for each column, their refit is all but separated.
         events = data.events() if data.family in ("binomial", "cox") else None
         room = np.inf if events is None else events * loss.freedom / data.n / 2
-        return (
-            p <= min(loss.freedom, MOST_COLUMNS, room) or np.isin(data.usable, self.features).all()
-        )
+        return p <= min(loss.freedom, MOST_COLUMNS, room) or set(data.usable) <= set(self.features)
 
     def _judge(self) -> Verdict:
         own = (

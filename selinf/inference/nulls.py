@@ -63,7 +63,7 @@ def draw_under_null(
     coef, subgradient = _by_query(model, own, found)
     responses = None
     if data.family == "gaussian" and sigma is not None:
-        responses = _responses(model, targets, sigma, x, latent, centre, seed)  # type: ignore[arg-type]
+        responses = _responses(model, targets, sigma, x, latent, centre, seed)
     return Draws(
         feature=None if place is None else data.features.names[model.features[place]],
         value=None if place is None else value,

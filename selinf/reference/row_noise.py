@@ -23,13 +23,12 @@ from selinf.reference.pieces import (
     stage_determinant,
     stage_region,
 )
-from selinf.samplers.measure import BOX, EXACT, GAUSSIAN, RANKED, Measure, Region
+from selinf.samplers.measure import GAUSSIAN, Measure, Region
 from selinf.samplers.region import line_limits
 from selinf.selection.noise import RowNoise
 from selinf.targets.refit import cholesky_or_none
 
 _BLOCK = 2**20  # numbers in a temporary array
-_MOST_PAIRS = 20_000  # of a winner and a loser, each of which may be a face of B
 
 
 class _Columns:
@@ -206,9 +205,6 @@ def _constraints(
         motion, space, stages, weighted @ np.linalg.solve(basis.T @ weighted, moves)
     )
     regions = [stage_region(stage) for stage in stages]
-    pairs = len(stages[0].active) * len(stages[0].inactive)
-    if len(stages) == 1 and stages[0].ranked and pairs > _MOST_PAIRS:
-        return _given_the_weakest(regions[0], *np.split(speeds, [len(stages[0].active)]))
     return join_regions(regions), speeds
 
 
@@ -231,18 +227,3 @@ def _row_speeds(
                 parts[-1] -= motion.inactive_rates(stage, ways @ own)
         speeds[:, block] = np.vstack(parts)
     return speeds
-
-
-def _given_the_weakest(region: Region, winners: Floats, losers: Floats) -> tuple[Region, Floats]:
-    """Also condition on which winner is weakest, so that only it is compared with the losers."""
-    k, weakest = len(winners), np.argmin(region.observed[: len(winners)])
-    others = np.delete(np.arange(k), weakest)
-    sizes = region.observed[:k]
-    observed = np.concatenate(
-        [[sizes[weakest]], region.observed[k:], sizes[others] - sizes[weakest]]
-    )
-    split, stop = 1 + len(losers), len(observed)
-    blocks = np.array([(RANKED, EXACT, 0, 1, split), (BOX, EXACT, split, split, stop)])
-    compared = Region(blocks, np.zeros(stop), np.full(stop, np.inf), np.zeros(stop), observed)
-    speeds = [winners, losers, winners[weakest], losers, winners[others] - winners[weakest]]
-    return join_regions([region._replace(blocks=NO_BLOCKS), compared]), np.vstack(speeds)

@@ -133,6 +133,7 @@ class NoisyResponse(RowNoise):
         return (self.sd * np.sqrt(weights) / weights.sum())[:, None] * basis
 
     def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise:
+        assert lines.response is not None
         unit = np.sqrt(self.loss.weights) / self.sd
         return along_entries(unit * self.draw, unit[:, None] * lines.response)
 

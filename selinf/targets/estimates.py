@@ -108,7 +108,8 @@ class ModelTargets(Targets):
         unit = self.signs / np.maximum(self.std_error, 1e-300)
         fitted *= unit
         curved *= unit
-        self.fitted, self._curved, self._share = fitted, curved, np.float64(share)
+        self.fitted, self._curved = fitted, curved
+        self._share: Floats | float = share
 
     def rescale(self, std_error: Floats) -> None:
         """Take other standard errors, but keep each line's direction and the correlations."""
