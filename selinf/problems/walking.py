@@ -158,7 +158,7 @@ def _settle(
             return True
         if not size < 1e12 / _SLACK * slack:
             return False
-        if changed or size > 0.5 * before:
+        if changed or size > 0.5 * before or factor.matrix[0, 0] == 0:  # 0 until the first one
             _factorize(gram, coef, groups, factor)
         length, stopped = _newton_step(gram, gradient, coef, groups, factor)
         before = size
