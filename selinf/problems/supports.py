@@ -1,17 +1,21 @@
 """Reads which columns a user's function or scikit-learn estimator selected."""
 
 import inspect
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from selinf._support.arrays import Ints
 from selinf._support.checks import suggestion
 
 
 def read_answer(answer: Any, names: list[Hashable]) -> list[int]:
     """Return the positions that a mask, some names or some numbers stand for."""
+    if isinstance(answer, tuple) and len(answer) == 1 and isinstance(answer[0], np.ndarray):
+        answer = answer[0]  # as np.where gives it
     if isinstance(answer, str | Integral) and not isinstance(answer, bool):
         answer = [answer]
     if not hasattr(answer, "__iter__"):
@@ -47,7 +51,7 @@ def read_estimator(fitted: Any, names: list[Hashable]) -> list[int]:
     """Return the positions of the columns that a fitted estimator, selector or pipeline uses."""
     fitted = getattr(fitted, "best_estimator_", fitted)
     steps = _steps(fitted)
-    sources, known = np.arange(len(names)), False
+    sources, known, before = np.arange(len(names)), False, None
     labels = (
         np.array(
             [name if isinstance(name, str) else f"x{j}" for j, name in enumerate(names)], object
@@ -57,12 +61,19 @@ def read_estimator(fitted: Any, names: list[Hashable]) -> list[int]:
     )
     for _, step in steps:
         step = getattr(step, "best_estimator_", step)
+        if step is not steps[0][1] and hasattr(step, "feature_names_in_"):
+            sources, labels = _renamed(sources, labels, step.feature_names_in_, before)
         if (mask := _used(step)) is not None:
+            if len(mask) != len(sources):
+                raise TypeError(
+                    f"{type(step).__name__} sees {len(mask)} columns in place of {len(sources)}, "
+                    "and the steps before it do not name them. Apply those steps to X first."
+                )
             sources, labels, known = sources[mask], labels[mask], True
         elif step is not steps[-1][1] and hasattr(step, "get_feature_names_out"):
             made = step.get_feature_names_out(getattr(step, "feature_names_in_", labels))
-            if len(made) != len(labels) or (made != labels).any():
-                sources, labels = sources[[_origin(name, labels, step) for name in made]], made
+            sources, labels = _renamed(sources, labels, made, step)
+        before = step
     if not known:
         raise TypeError(
             f"{type(fitted).__name__} has no get_support, coef_ or feature_importances_, so what "
@@ -89,13 +100,30 @@ def _used(step: Any) -> Any:
     return None
 
 
-def _origin(made: str, labels: Any, step: Any) -> int:
+def _renamed(sources: Ints, labels: Any, made: Any, step: Any) -> tuple[Ints, Any]:
+    """Return the source and the label of each column that a transformer makes."""
+    if np.array_equal(made, labels):
+        return sources, labels
+    offered: list[Iterable[int]] = [range(len(labels))] * len(made)
+    if hasattr(step, "output_indices_"):  # Each part of a ColumnTransformer has its own columns.
+        from sklearn.utils import _safe_indexing
+
+        places = pd.DataFrame([range(len(labels))], columns=labels)
+        for name, _, columns in step.transformers_:
+            own = np.ravel(_safe_indexing(places, columns, axis=1)).tolist()
+            for place in range(len(made))[step.output_indices_[name]]:
+                offered[place] = own
+    found = [_origin(name, labels, own, step) for name, own in zip(made, offered, strict=True)]
+    return sources[found], made
+
+
+def _origin(made: str, labels: Any, offered: Iterable[int], step: Any) -> int:
     """Find the column that a transformer's output is named after, such as "cat__sex_f"."""
     tails = made, made.partition("__")[2]
     fits = [
-        (len(label), place)
-        for place, label in enumerate(labels)
-        if any(tail == label or tail.startswith(f"{label}_") for tail in tails)
+        (len(labels[place]), place)
+        for place in offered
+        if any(f"{tail}_".startswith(f"{labels[place]}_") for tail in tails)
     ]
     if not fits:
         raise TypeError(
@@ -103,6 +131,14 @@ def _origin(made: str, labels: Any, step: Any) -> int:
             "cannot be tested. Apply that step to X first."
         )
     return max(fits)[1]
+
+
+def requires_weights(select: Any) -> bool:
+    """Say whether a function has a ``sample_weight`` that cannot be left out."""
+    if hasattr(select, "fit"):
+        return False
+    parameter = inspect.signature(select).parameters.get("sample_weight")
+    return parameter is not None and parameter.default is parameter.empty
 
 
 def weight_options(select: Any) -> list[str]:
