@@ -194,7 +194,7 @@ class Analysis(Report):
             As in ``select``.
         """
         kinds: dict[str, Any] = {
-            "auto": "auto",
+            "auto": RowSplit(holdout) if self._data.clustered else "auto",
             "noise": ResponseNoise(holdout),
             "rows": RowSplit(holdout),
         }

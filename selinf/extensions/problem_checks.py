@@ -35,7 +35,8 @@ def check_problem(
     ψ at the solution must return ω. Random points of B, mapped through ψ to an ω and solved again,
     must give the same selection, solution and B, and points just outside B must not. A group
     determinant must match the Jacobian of ψ, and a `RowLoss` must be a smooth convex sum over rows
-    with the right derivatives. A rule with no B must only repeat its selection. Use data on which the problem selects some features and not others.
+    with the right derivatives. A rule with no B must only repeat its selection.
+    Use data on which the problem selects some features and not others.
 
     Parameters
     ----------
