@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from selinf._support.arrays import Bools, Floats, Ints
 from selinf.losses.clusters import Clusters
 from selinf.losses.design import Design, weighted_gram
 from selinf.losses.families import Family, Gaussian, RowDerivatives
 from selinf.losses.loss import Block, Loss
+
+_BATCH = 2**20  # entries of X that are read at a time
 
 
 @dataclass(eq=False)
@@ -36,6 +39,7 @@ class LinearLoss(Loss):
         self.likelihood = self.family.likelihood(self.y, self.shares)
         # Whether the columns' means play no part in the fit.
         self.centred = self.intercept or self.family.shift_invariant
+        self.strata: Ints | None = getattr(self.family, "strata", None)
 
     @property
     def freedom(self) -> int:
@@ -53,6 +57,12 @@ class LinearLoss(Loss):
         fitted = self.design.shared_columns(support) @ point[support]
         return fitted + self.offset + point[self.size :].sum()
 
+    def within_strata(self, Z: Floats, weights: Floats) -> Floats:
+        """Take each stratum's weighted means out of some columns."""
+        assert self.strata is not None
+        sums = sparse.csr_array((weights, (self.strata, np.arange(len(weights)))))
+        return Z - (sums @ Z / np.maximum(sums.sum(axis=1), 1e-300)[:, None])[self.strata]
+
     def block(self, columns: Ints) -> Block:
         return (_LeastSquaresBlock if self.quadratic else _LinearBlock)(self, columns)
 
@@ -63,9 +73,18 @@ class LinearLoss(Loss):
         if self.quadratic:
             return self.design.rms**2 / self.total_weight
         derivatives = self.likelihood.derivatives(self.predictor(point))
-        if self.family.is_likelihood:
-            return self.design.rms**2 * (self.shares @ derivatives.diagonal)
-        return self.design.rms**2 * (derivatives.gradient @ derivatives.gradient)
+        if not self.family.is_likelihood:
+            return self.design.rms**2 * (derivatives.gradient @ derivatives.gradient)
+        weights = self.shares * derivatives.diagonal
+        overall = self.design.rms**2 * (self.shares @ derivatives.diagonal)
+        if self.strata is None:
+            return overall
+        batches = np.array_split(np.arange(self.size), -(-self.size * len(self.y) // _BATCH))
+        within = [
+            weights @ self.within_strata(self.design.columns(batch), weights) ** 2
+            for batch in batches
+        ]
+        return np.maximum(np.concatenate(within), 1e-12 * overall)
 
     def on_rows(self, used: Bools) -> LinearLoss:
         weights = self.weights * used
@@ -107,9 +126,11 @@ class _LinearBlock:
         return self.loss.design.products(derivatives.gradient)
 
     def moved(self, step: Floats) -> Floats:
-        moved = (self.Z @ step)[self.loss.weights > 0]
-
-        return np.abs(moved - np.median(moved) if self.loss.family.shift_invariant else moved)
+        loss, moved = self.loss, self.Z @ step
+        if loss.strata is not None:
+            moved = loss.within_strata(moved[:, None], loss.weights)[:, 0]
+        moved = moved[loss.weights > 0]
+        return np.abs(moved - np.median(moved) if loss.family.shift_invariant else moved)
 
 
 class _LeastSquaresBlock(_LinearBlock):

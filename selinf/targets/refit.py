@@ -110,6 +110,8 @@ def _independent(
         )
     rms = loss.design.rms[columns]
     Z = loss.design.shared_columns(columns)
+    if loss.strata is not None:
+        Z = loss.within_strata(Z, loss.shares)
     gram = (
         weighted_gram(Z, loss.shares, loss.shares @ Z if loss.centred else 0.0) / rms / rms[:, None]
     )
@@ -130,4 +132,9 @@ def _independent(
             dict.fromkeys(involved, "it is constant or collinear on the held-out rows"),
             {},
         )
-    return columns[kept], dict.fromkeys(aliased, "it is collinear with earlier columns"), aliased
+    alone = "it is constant" + " within strata" * (loss.strata is not None)
+    lost = {
+        column: "it is collinear with earlier columns" if others else alone
+        for column, others in aliased.items()
+    }
+    return columns[kept], lost, aliased
