@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from selinf._support.arrays import Floats, Ints
 from selinf.inference.model import Model
@@ -14,6 +14,7 @@ from selinf.inputs.dataset import ModelTerm
 from selinf.results.fit import Fit
 from selinf.results.pivot_rows import PivotRows
 from selinf.targets.contrasts import read_contrasts
+from selinf.targets.covariance import LARGER
 from selinf.targets.estimates import Targets
 
 _FEWEST_ROWS = 4.5  # A dummy's estimate that rests on fewer is too far from normal.
@@ -158,6 +159,20 @@ def _groups(model: Model) -> dict[Hashable, list[int]]:
     return {name: members for name, members in rows.items() if members}
 
 
+def _own_basis(model: Model, group: Floats) -> Floats:
+    """Return contrasts that span a group, and that both covariances leave uncorrelated.
+
+    The larger variance of each then makes a joint test that ignores how a factor is coded.
+    """
+    if model.variance != LARGER or group.shape[1] == 1:
+        return group
+    fit = model.refit
+    fitted = group[np.isin(model.columns, fit.columns)]
+    pulls = fit.inverse @ fitted
+    shares = fit.expansion.shares(fit.columns) @ pulls
+    return group @ linalg.eigh(shares.T @ shares, fitted.T @ pulls)[1]
+
+
 def _group_tests(
     model: Model,
     groups: dict[Hashable, list[int]],
@@ -173,7 +188,7 @@ def _group_tests(
     whole = {place: members for place, members in enumerate(tested) if members}
     table[list(whole), 0] = [len(members) for members in whole.values()]
     if whole:
-        sets = [weights[:, members] for members in whole.values()]
+        sets = [_own_basis(model, weights[:, members]) for members in whole.values()]
         statistic, odds, error = group_log_odds(model, sets, tol, [*seed, 1])
         pvalue = special.expit(-odds)
         table[list(whole), 1:] = np.column_stack([statistic, pvalue, pvalue * (1 - pvalue) * error])
