@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, special
 
-from selinf._support.arrays import Floats, Ints
+from selinf._support.arrays import Bools, Floats
+from selinf.inference.few_rows import TOO_FEW, can_widen, thin_rows, widen
 from selinf.inference.model import Model
 from selinf.inference.selective_laws import group_log_odds, selective_pivots
 from selinf.inference.summary import describe
@@ -16,8 +17,6 @@ from selinf.results.pivot_rows import PivotRows
 from selinf.targets.contrasts import read_contrasts
 from selinf.targets.covariance import LARGER
 from selinf.targets.estimates import Targets
-
-_FEWEST_ROWS = 4.5  # A dummy's estimate that rests on fewer is too far from normal.
 
 
 def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int]) -> Fit:
@@ -30,12 +29,15 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         names, matrix = read_contrasts(contrasts, data.features, model.features)
         weights = weights @ matrix
     sigma = model.sigma if names else data.given_sigma
-    targets = model.targets(weights, sigma)
+    targets = model.targets(weights * ~_lost(model, weights), sigma)
     reasons = find_not_estimable(model, targets, weights)
-    rows = np.array([row for row in range(len(names)) if row not in reasons], dtype=np.int64)
+    widened = [row for row, reason in reasons.items() if reason == TOO_FEW and can_widen(model)]
+    rows = np.setdiff1d(np.arange(len(names)), list(reasons.keys() - widened)).astype(np.int64)
     naive = _naive(model, weights, targets, sigma)
     if reasons:
         targets = model.targets(weights[:, rows], sigma)
+    if widened:
+        widen(targets, np.isin(rows, widened))
     own = model.features[rows] if contrasts is None else None
     pivots, given_set, held_whole = selective_pivots(
         model, targets, rows, len(names), tol, seed, own
@@ -61,12 +63,16 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         intercept=data.dataset.intercept,
         rows=model.rows,
         accuracy=model.verdict.accuracy,
-        not_estimable={names[row]: reason for row, reason in sorted(reasons.items())},
+        not_estimable={
+            names[row]: reason
+            for row, reason in sorted(reasons.items())
+            if row not in pivots.covered
+        },
         groups={name: [names[row] for row in members] for name, members in groups.items()},
         _pivots=pivots,
         _naive=naive,
         _group_tests=_group_tests(model, groups, weights, reasons, tol, seed),
-        _notes=describe(model, len(names), held_whole),
+        _notes=describe(model, len(names), held_whole, [names[row] for row in widened]),
         _nodes=data.dataset.names if data.family == "graph" else None,
         given=model.given,
         controls=None
@@ -112,12 +118,8 @@ def _curves(
 
 
 def find_not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int, str]:
-    """Return the reason for each row that must be NaN."""
-    reasons: dict[int, str] = {}
-    if model.verdict.asymptotic:
-        for row in np.flatnonzero(targets.effective_rows() < _FEWEST_ROWS).tolist():
-            if _has_dummy(model, model.columns[weights[:, row] != 0]):
-                reasons[row] = "it rests on too few rows for the normal approximation"
+    """Return the reason for each row that the normal approximation cannot serve."""
+    reasons = dict.fromkeys(thin_rows(model, targets, weights), TOO_FEW)
     for row in np.flatnonzero(~(targets.std_error > 0)).tolist():
         reasons[row] = "the rows that it rests on are fitted perfectly"
     for column, reason in (model.plain_refit.lost | model.lost).items():
@@ -125,9 +127,9 @@ def find_not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[
     return reasons
 
 
-def _has_dummy(model: Model, columns: Ints) -> bool:
-    """Say whether some column takes at most three values, as a dummy or a genotype does."""
-    return any(len(np.unique(x)) <= 3 for x in model.data.plain_design.columns(columns).T)
+def _lost(model: Model, weights: Floats) -> Bools:
+    """Mark the contrasts that have no estimate even on all the rows."""
+    return weights[np.isin(model.columns, list(model.plain_refit.lost))].any(axis=0)
 
 
 def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | None) -> Floats:
@@ -135,14 +137,10 @@ def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | 
     if not len(targets):
         return np.empty((3, 0))
     sigma, freedom = model.plain_sigma()
-    targets = model.plain_targets(weights, targets, used_sigma)
+    lost = _lost(model, weights)
+    targets = model.plain_targets(weights * ~lost, targets, used_sigma)
     estimate = targets.estimate
     std_error = targets.std_error * (sigma / used_sigma if sigma and used_sigma else 1.0)
-    lost = (
-        weights[np.isin(model.columns, list(model.plain_refit.lost))].any(axis=0)
-        if model.plain_refit.lost
-        else False
-    )
     std_error = np.where(lost | (std_error == 0), np.nan, std_error)
     score = -np.abs(estimate) / std_error
     pvalue = 2 * (special.ndtr(score) if freedom == np.inf else special.stdtr(freedom, score))

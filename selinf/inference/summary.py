@@ -1,5 +1,7 @@
 """The plain words above a result's table."""
 
+from collections.abc import Hashable, Sequence
+
 from selinf._support.checks import listing, named
 from selinf.inference.model import Model
 from selinf.selection.combinations import EXACT
@@ -47,7 +49,9 @@ def describe_data(data: Data) -> str:
     return f"{_KINDS[data.family]} ({data.n} rows, {events}{columns}{extras})"
 
 
-def describe(model: Model, count: int, held_whole: list[Selection]) -> list[str]:
+def describe(
+    model: Model, count: int, held_whole: list[Selection], widened: Sequence[Hashable] = ()
+) -> list[str]:
     """Return a title, then what was assumed and conditioned on."""
     data = model.data
     kind = "Selective" if model.all_queries else "Ordinary"
@@ -73,6 +77,11 @@ def describe(model: Model, count: int, held_whole: list[Selection]) -> list[str]
     else:
         notes.append(
             f"Accuracy: {model.verdict.accuracy}, since {'; '.join(model.verdict.reasons)}."
+        )
+    if widened:
+        notes.append(
+            "Widened, and left out of joint tests, for resting on under five rows: "
+            f"{named(list(widened))}."
         )
     events = data.events()
     if events is not None and model.rows is not None:

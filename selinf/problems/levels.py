@@ -7,6 +7,8 @@ from scipy import special
 
 from selinf._support.arrays import Floats
 from selinf._support.checks import check_positive
+from selinf.losses.cox import Cox
+from selinf.losses.families import Binomial
 from selinf.losses.linear import LinearLoss
 from selinf.losses.loss import Loss
 
@@ -44,7 +46,15 @@ def noise_level(sd: Floats, freedom: Any = 1.0, share: float = 1.0) -> float:
 
 
 def most_testable(loss: Loss) -> int:
-    """Return the most features that a default level may select: a fit of them leaves a residual."""
+    """Return the most features that a default level may select.
+
+    A fit of them leaves a residual. Short of two events for each, it would be all but separated.
+    """
     if not isinstance(loss, LinearLoss):
         return MOST_FEATURES
-    return min(MOST_FEATURES, max(len(loss.y) - loss.centred - loss.absorbed - 1, 1))
+    room = len(loss.y) - loss.centred - loss.absorbed - 1
+    if isinstance(loss.family, Binomial | Cox):
+        seen = loss.y[loss.weights > 0]
+        rate = seen[:, 1].mean() if seen.ndim == 2 else min(seen.mean(), 1 - seen.mean())
+        room = min(room, max(int(rate * len(loss.y) / 2), 2))
+    return min(MOST_FEATURES, max(room, 1))

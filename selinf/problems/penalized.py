@@ -70,7 +70,7 @@ def _testable(view: View, unit: Penalty, fixed: Floats, solved: Solved) -> Solve
         return int(np.count_nonzero(stage.upper[stage.active]))
 
     room = most_testable(view.loss) - np.count_nonzero(unit.level == 0)
-    if chosen(solved.stage) <= room or room < 0:
+    if chosen(solved.stage) <= room or room <= 0:
         return solved
     while chosen(solved.stage) > room / 2:
         solved = _solve_with_ridge(view, unit, 1.2 * solved.lam, fixed, float)

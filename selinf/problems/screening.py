@@ -72,7 +72,7 @@ class MarginalScreening:
         threshold, limit = self.threshold, len(columns)
         if self.k is None and threshold is None:
             threshold = noise_level(view.score_sd(marginal=True)[columns])
-            limit = most_testable(view.loss) - len(kept)
+            limit = max(most_testable(view.loss) - len(kept), 1)
         elif self.k is not None and self.k > len(columns):
             raise ValueError(f"k={self.k} is more than the {len(columns)} features to screen.")
 

@@ -165,6 +165,11 @@ def _minimize(
         gradient = gradient + penalty.linear + penalty.ridge * coef
         gram = np.array(hessian, order="C")
         gram.flat[:: len(coef) + 1] += penalty.ridge + damping
+        if gram.diagonal().min() <= 0:
+            # A column may vary only on rows that tell nothing, such as those censored first.
+            top = gram.diagonal().max()
+            idle = np.flatnonzero((gram.diagonal() <= 0) & (gradient**2 < 1e-24 * top * scale))
+            gram[idle, idle] = top
         trial = coef.copy()
         status = minimize_quadratic(
             gram, gradient, trial, penalty.starts, penalty.levels, penalty.positive

@@ -110,11 +110,13 @@ def _independent(
         )
     rms = loss.design.rms[columns]
     Z = loss.design.shared_columns(columns)
+    shares = loss.shares
+    if loss.family.shift_invariant:  # A row that is never at risk of an event tells nothing.
+        shares = shares * (loss.likelihood.derivatives(loss.offset).diagonal > 0)
+        shares /= shares.sum()
     if loss.strata is not None:
-        Z = loss.within_strata(Z, loss.shares)
-    gram = (
-        weighted_gram(Z, loss.shares, loss.shares @ Z if loss.centred else 0.0) / rms / rms[:, None]
-    )
+        Z = loss.within_strata(Z, shares)
+    gram = weighted_gram(Z, shares, shares @ Z if loss.centred else 0.0) / rms / rms[:, None]
     if cholesky_or_none(gram, np.ones(len(columns))) is not None:
         return columns, {}, {}
     left, kept, aliased = gram.copy(), list[int](), {}
@@ -132,7 +134,9 @@ def _independent(
             dict.fromkeys(involved, "it is constant or collinear on the held-out rows"),
             {},
         )
-    alone = "it is constant" + " within strata" * (loss.strata is not None)
+    alone = "it is constant " + (
+        "on the rows that count" if loss.strata is None else "within strata"
+    )
     lost = {
         column: "it is collinear with earlier columns" if others else alone
         for column, others in aliased.items()
