@@ -11,6 +11,7 @@ from scipy import sparse, stats
 
 import selinf
 from selinf import CvxpyLoss, InvalidProblemError, RegregLoss, RegregPenalty
+from selinf.targets.bias import Overfit
 
 N, P = 200, 8
 RNG = np.random.default_rng(0)
@@ -97,9 +98,11 @@ def test_solutions_are_cvxpys(name, grouped):
 
 
 @pytest.mark.parametrize("family", Y)
-def test_inference_is_that_of_the_built_in_family(family):
+def test_inference_is_that_of_the_built_in_family(family, monkeypatch):
     options = {"lam": 0.06, "randomizer": selinf.RowSplit(), "model": "nonparametric"}
     options |= {"draw": np.arange(160), "method": "ep"}
+    # A custom loss is not known to be logistic, and so is not shrunk for overfitting.
+    monkeypatch.setattr("selinf.inference.model.overfit", lambda fit: Overfit())
     expected = selinf.lasso(X, Y[family], family=family, **options).table
     assert len(expected) >= 2
     for loss in (RegregLoss(GLMS[family].saturated_loss), CvxpyLoss(EXPRESSIONS[family])):

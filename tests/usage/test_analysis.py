@@ -28,7 +28,7 @@ def selected(family="gaussian", **options):
         (selinf.Lasso(), {"draw": np.zeros(3)}),
         (selinf.Lasso("cv"), {"randomizer": None}),
         (selinf.ForwardStepwise(9), {}),
-        (selinf.GroupLasso(list("aabbccdd")), {"randomizer": None}),
+        (selinf.GroupLasso(list("aabb")), {}),
         (selinf.GraphicalLasso(), {}),
     ],
 )
@@ -105,7 +105,7 @@ def test_the_same_features_can_be_tested_again():
         ({"method": "split", "randomizer": None}, "method='split' needs.*Use method='mcmc'"),
         ({"method": "split", "randomizer": selinf.LaplaceNoise()}, "method='split' needs"),
         ({"method": "split", "model": "nonparametric"}, "Split the rows instead"),
-        ({"method": "ep", "randomizer": selinf.LogisticNoise()}, "method='ep' needs Gaussian"),
+        ({"method": "ep", "randomizer": selinf.LogisticNoise()}, "method='ep'.* needs Gaussian"),
     ],
 )
 def test_combinations_without_a_valid_method(options, message):

@@ -8,7 +8,15 @@ import pytest
 from scipy import sparse
 
 import selinf
-from tests.cases import every_family, every_penalty, every_problem, make, make_graph
+from tests.cases import (
+    assert_usable,
+    every_family,
+    every_penalty,
+    every_problem,
+    make,
+    make_graph,
+    words,
+)
 
 
 @every_problem
@@ -128,15 +136,24 @@ def test_asking_for_more_than_there_is(family):
         selinf.forward_stepwise(X, y, 5, family=family)
     with pytest.raises(ValueError, match="k=6 is more than the 5"):
         selinf.marginal_screening(X, y, 6, family=family)
-    with pytest.raises(ValueError, match=r"'x2', 'x3', 'total' are collinear.*Leave one"):
-        selinf.lasso(X, y, family=family, features=X.columns)
+    fit = selinf.lasso(X, y, family=family, features=X.columns)
+    assert fit.not_estimable == {"total": "it is collinear with earlier columns"}
+    assert "'total' is a combination of 'x2', 'x3'" in words(fit)
+    assert_usable(fit)
 
 
 @every_family
 @pytest.mark.parametrize("p", [30, 60])
-def test_full_targets_need_more_rows_than_columns(family, p):
-    with pytest.raises(ValueError, match=f"target='full'.*n = 30 and p = {p}.*target='partial'"):
-        selinf.lasso(*make(family, n=30, p=p), family=family, target="full")
+def test_full_targets_without_spare_rows_use_double_selection(family, p):
+    fit = selinf.lasso(*make(family, n=30, p=p), family=family, target="full", keep=["x0"])
+    assert "with every feature, by double selection" in words(fit)
+    assert "x0" not in fit.not_estimable
+    assert_usable(fit)
+
+
+def test_full_targets_of_a_graph_need_more_rows_than_columns():
+    with pytest.raises(ValueError, match=r"target='full'.*n = 12 and p = 12.*target='partial'"):
+        selinf.graphical_lasso(make_graph(n=12, p=12), target="full")
 
 
 @pytest.mark.parametrize(
@@ -166,8 +183,10 @@ def test_separation_is_named(select, family):
         y = X.x0 > 0.5
     else:  # Nothing ever happens to one half of the rows.
         y.reshape(200, -1)[X.sign == 0, -1] = 0
-    with pytest.raises(ValueError, match=r"separation: .*'(x0|sign)'.*Leave"):
-        select(X, y, family=family, keep=["sign"])
+    fit = select(X, y, family=family, keep=["sign"])
+    lost = fit.selected if family == "binomial" else ["sign"]  # There, every row is separated.
+    assert fit.not_estimable == dict.fromkeys(lost, "it separates some rows perfectly")
+    assert_usable(fit)
 
 
 @every_problem

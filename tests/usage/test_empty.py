@@ -1,11 +1,20 @@
 """Selecting nothing, and having next to nothing to select from."""
 
 import pickle
+import re
 
 import pytest
 
 import selinf
-from tests.cases import PROBLEMS, assert_usable, every_family, every_problem, make, make_graph
+from tests.cases import (
+    PROBLEMS,
+    assert_usable,
+    every_family,
+    every_problem,
+    make,
+    make_graph,
+    words,
+)
 
 COLUMNS = ["estimate", "ci_low", "ci_high", "pvalue", "mc_error", "naive_estimate", "naive_pvalue"]
 STRICT = {"lasso": {"lam": 50}, "group": {"lam": 50}, "threshold": {"threshold": 50}}
@@ -51,7 +60,7 @@ def test_nothing_selected(problem, family):
 )
 def test_nothing_selected_under_other_options(problem, family, options):
     X, y = make(family)
-    if problem == "group" and options in ({"randomizer": None}, {"method": "ep"}):
+    if problem == "group" and options == {"method": "ep"}:
         with pytest.raises(ValueError, match="group lasso"):
             PROBLEMS[problem](X, y, family=family, **STRICT[problem], **options)
     else:
@@ -74,7 +83,11 @@ def test_an_empty_screen_can_be_followed(family, second):
     fit = analysis.infer(["x0"])
     assert_usable(fit)
     # Selections that could not have gone otherwise leave the ordinary estimate.
-    assert fit.table.estimate.item() == pytest.approx(fit.table.naive_estimate.item(), rel=1e-3)
+    # Only the shrinkage for overfitting, which the summary states, parts it from the naive one.
+    stated = re.search(r"shrunk by ([\d.]+) for", words(fit))
+    assert bool(stated) == (family in ("binomial", "cox"))
+    expected = fit.table.naive_estimate.item() * (float(stated[1]) if stated else 1.0)
+    assert fit.table.estimate.item() == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("problem", ["stepwise", "top"])

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 import selinf
-from tests.cases import assert_same, assert_usable, every_family, make, respond, words
+from tests.cases import FAMILIES, assert_same, assert_usable, every_family, make, respond, words
 
 SITES = ["site[T.b]", "site[T.c]", "site[T.d]"]
 
@@ -31,14 +31,28 @@ def test_the_group_lasso_takes_a_factor_whole(family):
     assert counts == {0, 3}
 
 
-@every_family
-@pytest.mark.parametrize("lam", [None, "cv"])
+def coding_shows(family, reason):
+    return pytest.param(family, None, "auto", marks=pytest.mark.xfail(reason=reason, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("family", "lam", "model"),
+    [
+        *((family, lam, "saturated") for family in FAMILIES for lam in (None, "cv")),
+        coding_shows("gaussian", "unequal variances are not looked for in the reference level"),
+        coding_shows("poisson", "the cautious fit drops a factor's levels one by one"),
+    ],
+)
 @settings(max_examples=4)
 @given(levels=st.permutations("abcd"))
-def test_the_order_of_levels_does_not_matter(family, lam, levels):
+@example(levels=list("dbca"))
+@example(levels=list("bacd"))
+def test_the_order_of_levels_does_not_matter(family, lam, model, levels):
     X, y = with_factor(family)
     recoded = X.assign(site=pd.Categorical(X.site, levels))
-    fit, other = (selinf.group_lasso(Z, y, lam=lam, family=family) for Z in (X, recoded))
+    fit, other = (
+        selinf.group_lasso(Z, y, lam=lam, family=family, model=model) for Z in (X, recoded)
+    )
     assert other.lam == pytest.approx(fit.lam)
     assert list(other.groups) == list(fit.groups)
     first, second = fit.group_table.loc["site"], other.group_table.loc["site"]
@@ -67,6 +81,13 @@ def test_without_selection_a_factor_gets_the_wald_test():
     wald = sm.Logit(y, design).fit(disp=0).wald_test(np.eye(5)[2:], scalar=True).statistic
     assert fit.groups == {"site": SITES}
     assert fit.group_table.pvalue["site"] == pytest.approx(stats.chi2.sf(wald, 3), rel=1e-4)
+
+
+def test_the_larger_of_two_variances_ignores_the_order_of_levels():
+    X, y = with_factor("poisson")
+    recoded = X.assign(site=pd.Categorical(X.site, list("dbca")))
+    fit, other = (selinf.Analysis(Z, y, "poisson").infer(["site"]) for Z in (X, recoded))
+    assert other.group_table.statistic.item() == pytest.approx(fit.group_table.statistic.item())
 
 
 def test_a_factor_is_one_column_in_arguments():

@@ -45,20 +45,12 @@ def test_all_dummies_of_a_factor(select, family, effects):
     X, _ = make(n=300, p=4)
     dummies = pd.get_dummies(np.resize(list("abc"), 300)).astype(float)
     y = respond(family, X.x0 + dummies @ effects, np.random.default_rng(1))
-
-    def outcome():
-        try:
-            fit = select(X.join(dummies), y, family=family)
-        except ValueError as error:
-            return str(error)
-        assert_usable(fit)
-        return str(fit)
-
-    first = outcome()
-    assert first.startswith(
-        ("Selective inference", "The tested columns 'a', 'b', 'c' are collinear")
-    )
-    assert outcome() == first
+    if select is PROBLEMS["group"]:
+        select = selinf.group_lasso
+    fit = select(X.join(dummies), y, family=family)
+    assert not fit.not_estimable
+    assert_usable(fit)
+    assert_same(fit, select(X.assign(arm=np.resize(list("abc"), 300)), y, family=family))
 
 
 @every_family
@@ -151,9 +143,13 @@ def with_rare_dummy(family, rows):
 @every_family
 @pytest.mark.parametrize("rows", ["any", "events", "quiet"])
 def test_a_rare_dummy_spoils_only_its_own_row(select, family, rows):
-    fit = select(*with_rare_dummy(family, rows), family=family, keep=["rare"])
+    X, y = with_rare_dummy(family, rows)
+    fit = select(X, y, family=family, keep=["rare"])
     assert_usable(fit)
-    assert list(fit.not_estimable) == ([] if family == "gaussian" else ["rare"])
+    events = np.sum(y.reshape(500, -1)[X.rare, -1] > 0)
+    widened = {"binomial": 0 < events < 3, "cox": events > 0}.get(family, False)
+    assert ("under five rows: 'rare'" in words(fit)) == widened
+    assert list(fit.not_estimable) == ([] if widened or family == "gaussian" else ["rare"])
     assert fit.table.ci_low["x0"] > 0
 
 
@@ -162,7 +158,7 @@ def test_a_rare_dummy_spoils_only_its_own_row(select, family, rows):
 @pytest.mark.parametrize("options", [{"lam": "cv", "keep": ["rare"]}, {"lam": 0}], ids=str)
 def test_a_separating_dummy_at_other_penalties(select, family, options):
     fit = select(*with_rare_dummy(family, "quiet"), family=family, **options)
-    assert fit.not_estimable == {"rare": "it separates a few rows perfectly"}
+    assert fit.not_estimable == {"rare": "it separates some rows perfectly"}
     assert_usable(fit)
 
 

@@ -63,8 +63,6 @@ def test_riboflavin(real_data, select):
 
 def test_riboflavin_screened_first(real_data):
     data = real_data("riboflavin")
-    with pytest.raises(ValueError, match=r"collinear on 71 rows.*threshold"):
-        selinf.marginal_screening(data, "y")
     analysis = selinf.Analysis(data, "y")
     screen = analysis.select(selinf.MarginalScreening(k=10))
     analysis.select(selinf.Lasso(), among=screen.active)
