@@ -157,9 +157,9 @@ def _check_weights(run: _Run, selected: frozenset[int]) -> None:
         raise TypeError(f"{error} {_NEEDS_WEIGHTS}") from error
     if with_ones != selected:
         raise ValueError(
-            "Weights of 1 change the selector's answer, as they do a forest's bootstrap samples, so "
-            "reruns cannot repeat it. Select anew with randomizer='auto'; or, if it is random, fix "
-            "its seed."
+            "Weights of 1 change the selector's answer, as they do a forest's bootstrap samples, "
+            "so reruns cannot repeat it. Select anew with randomizer='auto'; or, if it is random, "
+            "fix its seed."
         )
     try:  # Any use of these weights raises.
         run.on(run.y.copy(), object(), "")
