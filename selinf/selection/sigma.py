@@ -48,10 +48,10 @@ def estimate_sigma(loss: LinearLoss, columns: Ints) -> Sigma:
     if found is None or spare < _SPARE_ROWS - 1:
         sparse = estimate(*scaled_lasso(loss, columns), "the scaled lasso")
         # The lasso misses large effects that cancel. Least squares shows it when it has.
-        ceiling = found and found.value * np.sqrt(
+        if found is None or 0 < sparse.value <= found.value * np.sqrt(
             found.freedom / special.chdtri(found.freedom, 0.999)
-        )
-        found = found if found and not 0 < sparse.value <= ceiling else sparse
+        ):
+            found = sparse
     if found.value**2 * found.freedom <= _PERFECT * spread:
         raise PerfectFitError("The columns fit y perfectly, so σ cannot be estimated. Give sigma.")
     return found

@@ -201,7 +201,7 @@ def test_an_enormous_interval_ends_in_an_arrow_and_squeezes_nothing():
 
 def test_ratios_are_on_a_log_axis_and_a_row_without_an_estimate_says_so():
     X, y = table(300)
-    X["rare"] = X.index.isin([*X.index[y > 0][:2], *X.index[y < 0][:2]])
+    X["rare"] = X.index.isin(X.index[y > 0][:4])
     fit = selinf.lasso(X, y > 0, family="binomial", keep=["rare"])
     assert list(fit.not_estimable) == ["rare"]
     ax = fit.plot(ratios=True, per=None)
