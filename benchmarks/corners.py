@@ -1,6 +1,6 @@
 """Inputs that strain the sampler or the solver, each beside an easy case, with its goal.
 
-Usage: python benchmarks/corners.py [names of sections]
+Usage: SELINF_DATA=folder python benchmarks/corners.py [names of sections]
 """
 
 import os
@@ -69,6 +69,17 @@ def correlated_graph():
 def top_fifty():
     screen = partial(selinf.marginal_screening, *draw(Linear(n=120, p=2400, signals=5, size=0.5)))
     compare("Top 50 of 120 × 2400, beside the top 5", partial(screen, 50), partial(screen, 5), 20)
+
+
+def ames():
+    if "SELINF_DATA" not in os.environ:
+        return
+    X = pd.read_csv(Path(os.environ["SELINF_DATA"], "ames.csv")).drop(columns=["Order", "PID"])
+    y = np.log(X.pop("SalePrice"))
+    X = X.fillna(dict.fromkeys(X.select_dtypes("number"), 0)).fillna("None")
+    hard, easy = partial(selinf.group_lasso, X, y), partial(selinf.lasso, X, y)
+    hard()
+    compare("Group lasso on the Ames houses, beside the lasso", hard, easy, 10)
 
 
 def many_selected():
@@ -159,7 +170,7 @@ def interrupts():
 
 
 SECTIONS = [
-    *(long_chain, correlated_graph, top_fifty, many_selected),
+    *(long_chain, correlated_graph, top_fifty, ames, many_selected),
     *(beside_lassoinf, too_many_edges, first_run, interrupts),
 ]
 

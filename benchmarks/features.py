@@ -31,6 +31,14 @@ def make(shape, seed, family="gaussian"):
     return design(np.random.default_rng(seed))
 
 
+def best_three(X, y, sample_weight=1.0):
+    return np.argsort(-np.abs(sample_weight * (y - y.mean()) @ X))[:3]
+
+
+def labels(option, size):
+    return lambda n, p, s: {option: np.arange(n) // size}
+
+
 def one_call(function=selinf.lasso, family="gaussian", convert=None, sized=None, **options):
     def prepare(shape, seed):
         data = make(shape, seed, family)
@@ -88,6 +96,18 @@ def goodness_of_fit(analysis):
     return draws.pvalue(lambda X, y: np.abs(y).max())
 
 
+def posterior(analysis):
+    analysis.select(selinf.Lasso())
+    return analysis.posterior(draws=250)
+
+
+def winners(shape, seed):
+    data = make(shape, seed)
+    return partial(
+        selinf.winners, data.y @ data.X, np.full(shape[1], shape[0] ** 0.5), top=shape[2]
+    )
+
+
 def adaptive_target(function, **options):
     def prepare(shape, seed):
         data = make(shape, seed)
@@ -104,7 +124,20 @@ FEATURES = {
     "group lasso": one_call(
         selinf.group_lasso, sized=lambda n, p, s: {"groups": np.arange(p) // 2}
     ),
-    "stepwise": one_call(selinf.forward_stepwise, sized=lambda n, p, s: {"steps": s}),
+    "forward stepwise": one_call(selinf.forward_stepwise, sized=lambda n, p, s: {"steps": s}),
+    "stepwise by BIC, forward": one_call(selinf.stepwise, criterion="bic", direction="forward"),
+    "least angle": one_call(selinf.lar, sized=lambda n, p, s: {"steps": s}),
+    "SLOPE": one_call(selinf.slope),
+    "square-root lasso": one_call(selinf.sqrt_lasso),
+    "adaptive lasso": one_call(selinf.adaptive_lasso),
+    "after, top 3": one_call(partial(selinf.after, best_three)),
+    "after, top 3, binomial": one_call(partial(selinf.after, best_three), "binomial"),
+    "effect": one_call(selinf.effect, exposure=0),
+    "clusters of 5": one_call(sized=labels("cluster", 5)),
+    "absorb, groups of 10": one_call(sized=labels("absorb", 10)),
+    "Cox, strata of 50": one_call(family="cox", sized=labels("strata", 50)),
+    "repeat, 5 times": one_call(partial(selinf.repeat, selinf.lasso), times=5),
+    "winners": winners,
     "top-k screening": one_call(selinf.marginal_screening, sized=lambda n, p, s: {"k": s}),
     "threshold screening": one_call(selinf.marginal_screening),
     "graph (p edges to choose from)": graph,
@@ -113,10 +146,12 @@ FEATURES = {
         for name in ["RowSplit", "GaussianNoise", "LaplaceNoise", "LogisticNoise"]
     },
     "no randomizer": one_call(randomizer=None),
-    "full target": one_call(sized=lambda n, p, s: {"target": "full"}),
+    "full target": one_call(target="full"),
     "selected model": one_call(model="selected"),
     "nonparametric model": one_call(model="nonparametric"),
     "ep": one_call(method="ep"),
+    "mle": one_call(method="mle"),
+    "posterior, 1,000 draws": in_steps(posterior),
     "split": one_call(method="split"),
     "cv": one_call(lam="cv"),
     "cv, binomial": one_call(lam="cv", family="binomial"),

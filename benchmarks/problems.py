@@ -24,7 +24,7 @@ CASES = {
     "Cox lasso": (Cox(**SIZE, size=0.3), selinf.lasso, {"family": "cox"}, 15),
     "elastic net": (LINEAR, selinf.lasso, {"l1_ratio": 0.5}, 15),
     "group lasso": (LINEAR, selinf.group_lasso, {"groups": np.arange(500) // 4}, 15),
-    "stepwise": (LINEAR, selinf.forward_stepwise, {"steps": 20}, 15),
+    "forward stepwise": (LINEAR, selinf.forward_stepwise, {"steps": 20}, 15),
     "top-k screening": (LINEAR, selinf.marginal_screening, {"k": 20}, 15),
     "threshold screening": (LINEAR, selinf.marginal_screening, {"threshold": 0.13}, 15),
     "lasso, GaussianNoise": (LINEAR, selinf.lasso, {"randomizer": selinf.GaussianNoise()}, 15),

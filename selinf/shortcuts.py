@@ -297,6 +297,7 @@ def effect(X: Any, y: Any = None, exposure: Any = None, **options: Any) -> Fit:
     exposures, predictors = read_exposures(data, exposure)
     kept = data.features.usable([] if settings.get("keep") is None else settings["keep"], "keep")
     names = [data.features.names[j] for j in (*exposures, *kept)]
-    analysis.select(Lasso(**settings | {"keep": names}), randomizer, **select)
+    settings["keep"] = names
+    analysis.select(Lasso(**settings), randomizer, **select)
     controls = np.setdiff1d([*analysis._selections[0].columns, *predictors], exposures)
     return analysis._infer_exposures(np.array(exposures), controls, **infer)
