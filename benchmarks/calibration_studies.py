@@ -144,7 +144,7 @@ def reruns():
         selector=tree,
         randomizer=selinf.ResponseNoise(),
     )
-    classifier = LogisticRegression(alpha=8.0, l1_ratio=1.0, solver="liblinear", random_state=0)
+    classifier = LogisticRegression(alpha=8.0, l1_ratio=1.0, solver="newton-cd")
     yield call(
         "after an L1 classifier, by weights",
         Binomial(n=300, p=12, signals=3, size=0.35),

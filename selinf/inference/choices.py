@@ -9,6 +9,8 @@ from selinf.targets.covariance import LARGER, OWN, SANDWICH
 
 _MOST_PAIRS = 20_000  # of a winner and a loser, each of which may be a face of B
 
+_MOST_SAMPLED = 50  # Many correlated scores mix slowly, and a screen is cheap to rerun.
+
 
 class Options(NamedTuple):
     """What the user asked of an inference."""
@@ -61,6 +63,9 @@ def choose_given(options: Options, queries: list[Selection]) -> str:
         return "outcome"
     if options.target == "full" and query.data.family != "graph":
         return "feature"
+    screened = query.outcome.reruns and query.stages and not query.stages[0].fitted
+    if screened and len(query.columns) > _MOST_SAMPLED:
+        return "set"
     return "set" if stepped or event in ("groups", "rule") or _has_many_faces(query) else "outcome"
 
 

@@ -10,8 +10,9 @@ from selinf._support.checks import check_positive
 from selinf.losses.precision import MOST_EDGES, PrecisionLoss, check_edges
 from selinf.problems.base import Outcome, View
 from selinf.problems.lasso import Lasso
-from selinf.problems.levels import noise_level
+from selinf.problems.levels import MOST_FEATURES, noise_level
 from selinf.problems.quadratic import SOLVED, minimize_quadratic
+from selinf.problems.solver import null_solution
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,24 @@ class GraphicalLasso:
         """Select among the edges ``view.columns``."""
         if not isinstance(view.loss, PrecisionLoss):
             raise ValueError("GraphicalLasso has no response: make the Analysis from X alone.")
+        raised = None
         if len(view.columns) > MOST_EDGES:  # The solver would take seconds to find too many.
             lam = noise_level(view.score_sd()[view.columns]) if self.lam is None else self.lam
-            check_edges(_rough_edges(view.loss, view.columns, lam))
-        outcome = Lasso(self.lam, ridge=self.ridge, keep=self.keep).solve(view)
+            edges = _rough_edges(view.loss, view.columns, lam)
+            if self.lam is None and edges > MOST_FEATURES:
+                raised = _level_passed_by(MOST_FEATURES // 2, view)
+            else:
+                check_edges(edges)
+        outcome = Lasso(raised or self.lam, ridge=self.ridge, keep=self.keep).solve(view)
+        if raised:
+            outcome = outcome._replace(stages=[outcome.stages[0]._replace(raised=True)])
         return outcome._replace(conditions_on="the selected edges and their signs")
+
+
+def _level_passed_by(count: int, view: View) -> float:
+    """Return a level halfway between two scores, so that ``count`` of them lie above it."""
+    scores = np.abs(null_solution(view.loss).gradient + view.omega[0])[view.columns]
+    return float(np.sort(scores)[-count - 1 : -count + 1].mean())
 
 
 def _rough_edges(loss: PrecisionLoss, edges: Ints, lam: float) -> int:
