@@ -38,7 +38,7 @@ def choose_variance(data: Data, model: str) -> str:
     if model == "nonparametric" or data.clustered or not has_own:
         return SANDWICH
     if model == "auto" and data.family == "gaussian" and data.given_sigma is None:
-        return OWN if data.column_with_variance is None else LARGER
+        return OWN if data.feature_with_variance is None else LARGER
     return LARGER if model == "auto" and data.family == "poisson" else OWN
 
 

@@ -115,8 +115,10 @@ class Model:
             self._traits["controls"] = "selected"
 
     def _choose_covariance(self) -> Covariance:
-        chosen = [j for query in self.queries for j in query.columns if j not in query.outcome.kept]
-        selected = np.array(chosen, dtype=np.int64) if self.queries else None
+        chosen = {j for query in self.queries for j in query.columns if j not in query.outcome.kept}
+        factors = [list(chosen.intersection(own)) for own in self.data.features.factors.values()]
+        alone = [[j] for j in chosen.difference(*factors)]
+        selected = [own for own in factors + alone if own] if self.queries else None
         clustered = self.data.clustered and isinstance(self.loss, LinearLoss)
         share = self.loss.weights.sum() / self.data.loss.weights.sum()
         return Covariance(

@@ -173,7 +173,7 @@ def _assumptions(model: Model) -> str:
     if model.variance == LARGER:
         found = "Counts are often overdispersed"
         if data.family == "gaussian":
-            name = data.features.names[data.column_with_variance or 0]
+            name = data.feature_with_variance
             found = f"Unequal variances were found: the errors' spread changes with {named([name])}"
         return (
             f"Assumed: independent rows. {found}, so each row takes the larger of its usual "

@@ -1,5 +1,6 @@
 """The data of an analysis as a loss, with what is needed to get back to the user's units."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -20,7 +21,7 @@ from selinf.losses.loss import Loss
 from selinf.losses.precision import PrecisionLoss
 from selinf.problems.solver import null_solution
 from selinf.selection.sigma import Sigma, estimate_sigma
-from selinf.selection.variances import column_with_variance, observed_score_variance, studentized
+from selinf.selection.variances import feature_with_variance, observed_score_variance, studentized
 
 MOST_NODES = 300
 _LARGEST_COPY = 100_000  # entries of X
@@ -142,13 +143,13 @@ class Data:
         return self.given_sigma or self.sigma_estimate.value
 
     @cached_property
-    def column_with_variance(self) -> int | None:
-        """In least squares, a column along which the errors' variance was found to grow."""
+    def feature_with_variance(self) -> Hashable | None:
+        """In least squares, a feature along which the errors' variance was found to grow."""
         assert isinstance(self.loss, LinearLoss)
         residuals = studentized(
             self.loss, self.sigma_estimate.residuals, self.sigma_estimate.support
         )
-        return column_with_variance(self.plain_design, self.usable, residuals)
+        return feature_with_variance(self.plain_design, self.dataset, self.usable, residuals)
 
     def score_variance(self, loss: Loss) -> Floats:
         """Return each pure-noise column's variance of score, in some of these data."""

@@ -1,10 +1,14 @@
 """Finds, before any query, whether the data vary more than their family's model allows."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 from scipy import special
 
 from selinf._support.arrays import Floats, Ints
 from selinf._support.compiling import compiled_leaf
+from selinf.inputs.dataset import Dataset
 from selinf.losses.design import Design
 from selinf.losses.linear import LinearLoss
 from selinf.problems.solver import (
@@ -57,31 +61,52 @@ def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
     return residuals / np.sqrt(1 - np.minimum(leverage, 0.95))
 
 
-def column_with_variance(design: Design, columns: Ints, residuals: Floats) -> int | None:
-    """Return the column along which the errors' spread grows most, if that is beyond chance.
+def feature_with_variance(
+    design: Design, dataset: Dataset, columns: Ints, residuals: Floats
+) -> Hashable | None:
+    """Name the feature along which the errors' spread grows most, if that is beyond chance.
 
     A coefficient's usual variance is too small when large errors go with large squares of its
     column. So the test is of that correlation, one-sided, with Bonferroni's correction.
     """
-    n, X = len(residuals), design.X
     sizes = np.abs(residuals) - np.abs(residuals).mean()
-    unit, sums = 1 / (design.rms * design.scale), np.zeros((3, X.shape[1]))
+    scores = _scores(design.X, design.center, 1 / (design.rms * design.scale), sizes)[columns]
+    # A factor's reference level has no column, but is, up to sign, the sum of the others.
+    factors = {
+        name: np.array(term.columns)
+        for name, term in (dataset.terms or {}).items()
+        if term.reference is not None and len(term.columns) > 1
+    }
+    if factors:
+        sums = np.array([design.columns(own) @ design.scale[own] for own in factors.values()]).T
+        scores = np.append(
+            scores, _scores(sums, np.zeros(len(factors)), np.ones(len(factors)), sizes)
+        )
+    count = np.count_nonzero(np.isfinite(scores))
+    if count == 0 or special.ndtr(-scores.max()) * count > _LEVEL:
+        return None
+    best = int(scores.argmax())
+    return (
+        dataset.names[columns[best]] if best < len(columns) else list(factors)[best - len(columns)]
+    )
+
+
+def _scores(X: Any, center: Floats, unit: Floats, sizes: Floats) -> Floats:
+    """Return the standardized correlation of each column's square with some centred values."""
+    n, sums = len(sizes), np.zeros((3, X.shape[1]))
     if isinstance(X, np.ndarray):
-        _square_sums(X, design.center, unit, sizes, sums)
+        _square_sums(X, center, unit, sizes, sums)
     else:
-        at_zero, extra = (design.center * unit) ** 2, X.copy()
+        at_zero, extra = (center * unit) ** 2, X.copy()
         counts = np.diff(X.indptr)
-        center, scale, base = (np.repeat(v, counts) for v in (design.center, unit, at_zero))
+        center, scale, base = (np.repeat(v, counts) for v in (center, unit, at_zero))
         extra.data = ((X.data - center) * scale) ** 2 - base
         total, squares = extra.sum(axis=0), extra.power(2).sum(axis=0)
         sums[:] = total + n * at_zero, squares + at_zero * (2 * total + n * at_zero), sizes @ extra
-    second, fourth, across = sums[:, columns]
+    second, fourth, across = sums
     spread = fourth - second**2 / n
     varies = spread > 1e-9 * fourth  # The square of a balanced dummy does not.
-    scores = across[varies] / np.sqrt(spread[varies] * np.mean(sizes**2) + 1e-300)
-    if len(scores) == 0 or special.ndtr(-scores.max()) * len(scores) > _LEVEL:
-        return None
-    return int(columns[varies][scores.argmax()])
+    return np.where(varies, across / np.sqrt(np.abs(spread) * np.mean(sizes**2) + 1e-300), -np.inf)
 
 
 def observed_score_variance(loss: LinearLoss, columns: Ints, modelled: Floats) -> Floats:

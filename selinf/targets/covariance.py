@@ -3,8 +3,8 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from selinf._support.arrays import Ints
 from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
 from selinf.targets.sandwich import SandwichTargets, corrected, customary
@@ -20,12 +20,12 @@ _MOST_LINES = 24  # Each sandwich line adds a coordinate to a noisy response's c
 class Covariance:
     """How one refit's estimators get their standard errors and their lines.
 
-    ``selected`` has the columns that some query chose, or is None if there was none. With
+    ``selected`` has the columns that some query chose, term by term; None if there was none. With
     ``guarded``, a sandwich that rests on few rows is kept from the harm that selection does it.
     """
 
     def __init__(
-        self, kind: str, fit: Refit, selected: Ints | None, guarded: bool, share: float
+        self, kind: str, fit: Refit, selected: list[list[int]] | None, guarded: bool, share: float
     ) -> None:
         self.kind, self._fit, self._selected = kind, fit, selected
         self._guarded, self._share = guarded, share
@@ -78,10 +78,20 @@ class Covariance:
         Those were chosen for fitting the largest errors, and so hide them from the sandwich.
         """
         fit = self._fit
-        places = np.flatnonzero(
-            np.isin(fit.columns, [] if self._selected is None else self._selected)
-        )
-        own = coefficients_of(fit).combined(np.eye(len(fit.columns))[:, places])
-        chance = np.sqrt(2 * np.log(fit.loss.size + 1)) * corrected(own, fit).std_error
-        doubtful = places[np.abs(own.estimate) < chance]
+        spread = corrected(coefficients_of(fit), fit)
+        chance = special.chdtrc(1, 2 * np.log(fit.loss.size + 1))
+        doubtful: list[int] = []
+        for columns in self._selected or []:
+            places = np.flatnonzero(np.isin(fit.columns, columns))
+            if len(places) > 1:  # Only the plain sandwich ignores how a factor is coded.
+                parts, z = (
+                    spread.parts[:, places],
+                    fit.coef[places] / np.maximum(spread.plain[places], 1e-150),
+                )
+                wald = z @ np.linalg.lstsq(parts.T @ parts, z)[0]
+            else:
+                wald = np.sum(
+                    (fit.coef[places] / np.maximum(spread.std_error[places], 1e-150)) ** 2
+                )
+            doubtful += places.tolist() * bool(special.chdtrc(max(len(places), 1), wald) > chance)
         return refit(fit.loss, np.delete(fit.columns, doubtful)) if len(doubtful) else fit

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import selinf
-from tests.cases import FAMILIES, assert_same, assert_usable, every_family, make, respond, words
+from tests.cases import assert_same, assert_usable, every_family, make, respond, words
 
 SITES = ["site[T.b]", "site[T.c]", "site[T.d]"]
 
@@ -31,18 +31,9 @@ def test_the_group_lasso_takes_a_factor_whole(family):
     assert counts == {0, 3}
 
 
-def coding_shows(family, reason):
-    return pytest.param(family, None, "auto", marks=pytest.mark.xfail(reason=reason, strict=True))
-
-
-@pytest.mark.parametrize(
-    ("family", "lam", "model"),
-    [
-        *((family, lam, "saturated") for family in FAMILIES for lam in (None, "cv")),
-        coding_shows("gaussian", "unequal variances are not looked for in the reference level"),
-        coding_shows("poisson", "the cautious fit drops a factor's levels one by one"),
-    ],
-)
+@every_family
+@pytest.mark.parametrize("lam", [None, "cv"])
+@pytest.mark.parametrize("model", ["auto", "saturated"])
 @settings(max_examples=4)
 @given(levels=st.permutations("abcd"))
 @example(levels=list("dbca"))
