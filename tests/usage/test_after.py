@@ -162,7 +162,9 @@ def test_a_classifier_by_weights_agrees_with_our_own_lasso():
 
 
 def test_a_forest_whose_samples_follow_the_weights_is_served_with_a_split():
-    forest = RandomForestClassifier(1, max_depth=1, max_features=1, random_state=0)
+    forest = RandomForestClassifier(1, max_depth=2, random_state=0)
+    with pytest.raises(ValueError, match=r"Weights of 1 change.*randomizer='auto'"):
+        selinf.after(forest, *BINARY, family="binomial")
     assert_usable(selinf.after(forest, *BINARY, family="binomial", randomizer="auto"))
 
 
@@ -187,13 +189,6 @@ def test_weights_that_have_no_default_are_passed():
 def test_outside_least_squares_it_must_use_weights(selector):
     with pytest.raises(TypeError, match=r"must use sample_weight.*explore"):
         selinf.after(selector, *BINARY, family="binomial")
-
-
-def test_weights_of_one_must_not_change_the_answer():
-    with pytest.raises(ValueError, match="Weights of 1 change"):
-        selinf.after(
-            lambda X, y, sample_weight=None: int(sample_weight is None), *BINARY, family="binomial"
-        )
 
 
 @pytest.mark.parametrize("size", [100.0, 0.05])
