@@ -86,7 +86,7 @@ class _SelectiveLasso(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             tol=self.tol,
             confidence_level=self.confidence_level,
         )
-        if fit.selected and list(fit.not_estimable.values()).count(SEPARATES) == len(fit.selected):
+        if fit.selected and fit.naive_std_error.isna().all():
             warnings.warn(
                 f"The selected features separate the classes (separation). {_NO_RESULT}",
                 stacklevel=3,

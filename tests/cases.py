@@ -56,14 +56,25 @@ def make_graph(n=200, p=8, seed=0):
 
 
 def assert_usable(fit):
-    """Each row has a finite, ordered interval and a p-value, or else NaN and a printed reason."""
+    """Each row has an ordered interval and a p-value, or else NaN and a printed reason.
+
+    Only a row with no ordinary estimate has an infinite end, and then just one.
+    """
     table = fit.table.drop(list(fit.not_estimable))
-    assert np.isfinite(table.to_numpy()).all()
+    one_ended = table.naive_estimate.isna()
+    assert np.isfinite(table[~one_ended].to_numpy()).all()
+    assert (np.isinf(table[one_ended].iloc[:, :5]).sum(axis=1) == 1).all()
+    assert ("an interval with one end" in words(fit)) == one_ended.any()
     assert ((table.ci_low < table.estimate) & (table.estimate < table.ci_high)).all()
     assert table.pvalue.between(0, 1).all()
     for name, reason in fit.not_estimable.items():
         assert fit.table.loc[name, ["estimate", "ci_low", "ci_high", "pvalue"]].isna().all()
         assert f" is not estimable: {reason}" in words(fit)
+
+
+def separating(fit):
+    """Return the rows whose intervals have one end."""
+    return fit.table.index[np.isinf(fit.conf_int()).any(axis=1)].tolist()
 
 
 def assert_same(fit, other, units=1.0):

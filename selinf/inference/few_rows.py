@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from selinf._support.arrays import Bools, Floats
+from selinf._support.arrays import Floats
 from selinf.inference.model import Model
-from selinf.targets.covariance import OWN
-from selinf.targets.estimates import ModelTargets, Targets
+from selinf.targets.covariance import LARGER, SANDWICH
+from selinf.targets.estimates import Targets
+from selinf.targets.overdispersion import count_errors
 
 TOO_FEW = "it rests on too few rows for the normal approximation"
 _FEWEST_ROWS = 4.5
+_FEWEST_RESIDUALS = 20  # for a sandwich that can stand alone
 _MOST_VALUES = 3  # of a dummy or a genotype
 
 
-def thin_rows(model: Model, targets: Targets, weights: Floats) -> list[int]:
+def thin_rows(
+    model: Model, targets: Targets, weights: Floats, fewest: float = _FEWEST_ROWS
+) -> list[int]:
     """Return the targets that rest on few rows and involve a dummy."""
     if not model.verdict.asymptotic:
         return []
@@ -21,23 +25,30 @@ def thin_rows(model: Model, targets: Targets, weights: Floats) -> list[int]:
         columns = model.data.plain_design.columns(model.columns[weights[:, row] != 0])
         return any(len(np.unique(x)) <= _MOST_VALUES for x in columns.T)
 
-    few = np.flatnonzero(targets.effective_rows() < _FEWEST_ROWS)
+    few = np.flatnonzero(targets.effective_rows() < fewest)
     return list(filter(has_dummy, few.tolist()))
 
 
 def can_widen(model: Model) -> bool:
-    """Say whether the family tells a row's variance, which so few residuals cannot.
+    """Say whether the family tells a row's variance, which so few residuals cannot."""
+    return model.data.family != "gaussian" and model.variance != SANDWICH
 
-    Counts may be overdispersed, so theirs does not.
+
+def least_errors(
+    model: Model, targets: Targets, weights: Floats, widened: list[int]
+) -> Floats | None:
+    """Return a floor for the standard errors of rare dummies, or None if none needs one.
+
+    Counts may be overdispersed, which other rows show. Widening allows for skewness, and for noise
+    in the standard error: it is that of ``sandwich.corrected`` for m equal shares, 1 + 1/2m + 2/3m.
     """
-    return model.data.family in ("binomial", "cox") and model.variance == OWN
-
-
-def widen(targets: Targets, thin: Bools) -> None:
-    """Allow for the skewness of some estimates, and for the noise in their standard errors.
-
-    The factor is that of ``sandwich.corrected`` for m equal shares of one sign: 1 + 1/2m + 2/3m.
-    """
-    assert isinstance(targets, ModelTargets)
-    factor = 1 + 7 / 6 / np.maximum(targets.effective_rows(), 1.0)
-    targets.rescale(targets.std_error * np.where(thin, factor, 1.0))
+    counts = model.data.family == "poisson" and model.variance == LARGER
+    rare = thin_rows(model, targets, weights, _FEWEST_RESIDUALS) if counts else []
+    if not (rare or widened):
+        return None
+    columns = model.columns[weights[:, rare].any(axis=1)]
+    errors = count_errors(targets, columns) if counts else targets.std_error
+    least = np.zeros(len(targets))
+    least[rare] = errors[rare]
+    least[widened] = (errors * (1 + 7 / 6 / np.maximum(targets.effective_rows(), 1.0)))[widened]
+    return least

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import linalg, special
 
 from selinf._support.arrays import Bools, Floats
-from selinf.inference.few_rows import TOO_FEW, can_widen, thin_rows, widen
+from selinf.inference.few_rows import TOO_FEW, can_widen, least_errors, thin_rows
 from selinf.inference.model import Model
 from selinf.inference.selective_laws import group_log_odds, selective_pivots
-from selinf.inference.summary import describe
+from selinf.inference.summary import describe, describe_rare
 from selinf.inputs.dataset import ModelTerm
 from selinf.results.fit import Fit
 from selinf.results.pivot_rows import PivotRows
@@ -29,19 +29,30 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         names, matrix = read_contrasts(contrasts, data.features, model.features)
         weights = weights @ matrix
     sigma = model.sigma if names else data.given_sigma
-    targets = model.targets(weights * ~_lost(model, weights), sigma)
+    sides = np.zeros(len(names))  # where a row's estimate is infinite, its sign
+    if contrasts is None and model.method != "mle":
+        sides[:] = [model.separating.get(column, 0.0) for column in model.features.tolist()]
+    targets = model.targets(weights * ((sides != 0) | ~_lost(model, weights)), sigma)
     reasons = find_not_estimable(model, targets, weights)
-    widened = [row for row, reason in reasons.items() if reason == TOO_FEW and can_widen(model)]
-    rows = np.setdiff1d(np.arange(len(names)), list(reasons.keys() - widened)).astype(np.int64)
+    for row in list(reasons) if contrasts is None else []:  # A user's selector may pick any column.
+        if why := data.features.set_aside.get(model.features[row]):
+            reasons[row] = f"it was set aside ({why})"
+    thin = thin_rows(model, targets, weights) if reasons and can_widen(model) else []
+    widened = [row for row in thin if reasons[row] == TOO_FEW or sides[row]]
+    tested = np.ones(len(names), dtype=bool)
+    tested[list(reasons)], tested[widened] = False, True
+    rows = np.flatnonzero(tested | (sides != 0))
     naive = _naive(model, weights, targets, sigma)
-    if reasons:
-        targets = model.targets(weights[:, rows], sigma)
-    if widened:
-        widen(targets, np.isin(rows, widened))
+    least = least_errors(model, targets, weights, widened)
+    if reasons or least is not None:
+        targets = model.targets(weights[:, rows], sigma, None if least is None else least[rows])
     own = model.features[rows] if contrasts is None else None
     pivots, given_set, held_whole = selective_pivots(
         model, targets, rows, len(names), tol, seed, own
     )
+    if sides.any():
+        pivots = pivots._replace(open_sides=sides[pivots.covered])
+        given_set = given_set and given_set._replace(open_sides=sides[given_set.covered])
     tied = np.setdiff1d(rows, pivots.covered).tolist()
     reasons |= dict.fromkeys(tied, "the selection is exactly tied; use a randomizer")
     used_sigma = any(query.uses_sigma for query in model.all_queries)
@@ -58,7 +69,7 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         ),
         family=data.family,
         model=model.name,
-        target=model.target,
+        target=model.target if model.controls is None else "full",
         method=model.method,
         intercept=data.dataset.intercept,
         rows=model.rows,
@@ -72,7 +83,10 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         _pivots=pivots,
         _naive=naive,
         _group_tests=_group_tests(model, groups, weights, reasons, tol, seed),
-        _notes=describe(model, len(names), held_whole, [names[row] for row in widened]),
+        _notes=describe(model, len(names), held_whole)
+        + describe_rare(
+            [names[row] for row in widened], [names[row] for row in rows if sides[row]]
+        ),
         _nodes=data.dataset.names if data.family == "graph" else None,
         given=model.given,
         controls=None

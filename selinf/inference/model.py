@@ -23,6 +23,7 @@ from selinf.targets.controls import full_estimators
 from selinf.targets.covariance import LARGER, OWN, SANDWICH, Covariance
 from selinf.targets.estimates import Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
+from selinf.targets.separation import firth_refit, separating_columns
 from selinf.weights.base_law import NORMAL, estimated_scale_law
 
 MOST_COLUMNS = 5000  # in a full target's model, beyond which double selection stands in for it
@@ -102,7 +103,12 @@ class Model:
         if self.controls is not None:  # They come first, so that no exposure stands in for one.
             self.columns = np.append(self.controls, self.features)
         self.one_step_from = self._one_step_point()
-        self.refit = refit(self.loss, self.columns, one_step_from=self.one_step_from)
+        self.refit = self._ordinary = refit(
+            self.loss, self.columns, one_step_from=self.one_step_from
+        )
+        self.separating = self._testable_separation()
+        if self.separating:
+            self.refit = firth_refit(self.refit)
         # With nothing to adjust for, results are those of the ordinary fit.
         self.overfit = (
             overfit(self.refit) if self.queries and self.one_step_from is None else Overfit()
@@ -113,6 +119,17 @@ class Model:
             self.lost = lost | self.lost
         if self.double_selection or self.controls is not None:
             self._traits["controls"] = "selected"
+
+    def _testable_separation(self) -> dict[int, float]:
+        """Return the separating columns that a finite refit lets us test, with their signs."""
+        # Perfectly fitted rows leave a sandwich no residuals, and a Newton step undoes a penalty.
+        if self.variance == SANDWICH or self.double_selection:
+            return {}
+        # Without a penalty, a query's own fit is infinite, and so cannot be linearized.
+        kept = {column for query in self.queries for column in query.outcome.kept}
+        for stage in (stage for query in self.queries for stage in query.stages if stage.fitted):
+            kept.update(stage.columns[stage.upper == 0].tolist())
+        return {j: sign for j, sign in separating_columns(self.refit).items() if j not in kept}
 
     def _choose_covariance(self) -> Covariance:
         chosen = {j for query in self.queries for j in query.columns if j not in query.outcome.kept}
@@ -222,20 +239,22 @@ class Model:
         picks = self.columns[:, None] == self.features
         return picks * self.data.units[self.features]
 
-    def targets(self, contrasts: Floats, sigma: float | None) -> Targets:
-        """Return the targets with these weights on the model's columns."""
+    def targets(
+        self, contrasts: Floats, sigma: float | None, least: Floats | None = None
+    ) -> Targets:
+        """Return the targets with these weights on the columns, and at least these errors."""
         estimators = self._estimators.combined(
             self.overfit.shrinkage * contrasts[np.isin(self.columns, self.refit.columns)]
         )
         return self._covariance.targets(
-            estimators._replace(dispersion=self.overfit.dispersion), sigma
+            estimators._replace(dispersion=self.overfit.dispersion), sigma, least
         )
 
     @cached_property
     def plain_refit(self) -> Refit:
         """The fit that someone who ignores the selection would make."""
         if self.rows is None and self.one_step_from is None:
-            return self.refit
+            return self._ordinary
         return refit(self.data.loss, self.columns)
 
     def plain_targets(self, contrasts: Floats, targets: Targets, sigma: float | None) -> Targets:

@@ -1,6 +1,6 @@
 """The plain words above a result's table."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 from selinf._support.checks import listing, named
 from selinf.inference.model import Model
@@ -44,14 +44,13 @@ def describe_data(data: Data) -> str:
     dataset, extras = data.dataset, ""
     if dataset.strata is not None:
         extras += f", {dataset.strata.max() + 1} strata"
-    for codes in dataset.absorb:
-        extras += f", {codes.max() + 1} fixed effects absorbed"
+    if dataset.absorb:
+        counts = " and ".join(str(codes.max() + 1) for codes in dataset.absorb)
+        extras += f", {counts} fixed effects absorbed"
     return f"{_KINDS[data.family]} ({data.n} rows, {events}{columns}{extras})"
 
 
-def describe(
-    model: Model, count: int, held_whole: list[Selection], widened: Sequence[Hashable] = ()
-) -> list[str]:
+def describe(model: Model, count: int, held_whole: list[Selection]) -> list[str]:
     """Return a title, then what was assumed and conditioned on."""
     data = model.data
     kind = "Selective" if model.all_queries else "Ordinary"
@@ -78,11 +77,6 @@ def describe(
         notes.append(
             f"Accuracy: {model.verdict.accuracy}, since {'; '.join(model.verdict.reasons)}."
         )
-    if widened:
-        notes.append(
-            "Widened, and left out of joint tests, for resting on under five rows: "
-            f"{named(list(widened))}."
-        )
     events = data.events()
     if events is not None and model.rows is not None:
         events = round(events * len(model.rows) / data.n)
@@ -95,6 +89,16 @@ def describe(
             f"{_FEWEST_EVENTS}, and {_EVENTS_PER_FEATURE} for each feature."
         )
     return notes
+
+
+def describe_rare(widened: list[Hashable], separating: list[Hashable]) -> list[str]:
+    """Name the rows that are tested with more caution, and left out of joint tests."""
+    notes = {
+        "Widened, and left out of joint tests, for resting on under five rows": widened,
+        "Given Firth's estimate and an interval with one end, and left out of joint tests, for "
+        "separating some rows perfectly": separating,
+    }
+    return [f"{note}: {named(names)}." for note, names in notes.items() if names]
 
 
 def _held(model: Model, query: Selection, held_whole: list[Selection]) -> str:

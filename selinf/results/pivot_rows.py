@@ -16,6 +16,8 @@ class PivotRows(NamedTuple):
     covered: Ints
     observed: Floats
     scale: Floats  # the standard error, negative where the law's target is turned round
+    # ±1 where the estimate is the largest or smallest possible, so that nothing beyond is rejected.
+    open_sides: Floats | None = None
 
     def spread(self, values: Floats) -> Floats:
         """Place values for the covered rows, along the last axis, among all rows."""
@@ -33,22 +35,29 @@ class PivotRows(NamedTuple):
         odds = self.law.log_odds(near)
         if (further := (near != shifts) & (np.abs(odds) < 750)).any():
             odds = self.law.log_odds(np.where(further, np.clip(shifts, -1e14, 1e14), near))
-        return self.spread(np.sign(self.scale) * odds)
+        return self.spread(self._user_odds(odds))
 
     def null_test(self) -> Floats:
         """Return the log odds at 0, and their Monte Carlo error."""
         if self.law is None:
             return np.full((2, self.size), np.nan)
-        return self.spread(
-            np.array([np.sign(self.scale) * self.law.null_odds, self.law.null_error])
-        )
+        odds = self._user_odds(self.law.null_odds)
+        return self.spread(np.array([odds, np.where(odds == 0, 0.0, self.law.null_error)]))
+
+    def _user_odds(self, odds: Floats) -> Floats:
+        odds = np.sign(self.scale) * odds
+        return odds if self.open_sides is None else np.where(self.open_sides * odds < 0, 0.0, odds)
 
     def roots(self, odds: list[float]) -> Floats:
         """Return the values at which the pivots have some log odds, symmetric around 0."""
         if self.law is None:
             return np.full((len(odds), self.size), np.nan)
         values = self.observed + self.scale * self.law.shifts_at(np.array(odds))
-        return self.spread(np.where(self.scale > 0, values, values[::-1]))
+        values = np.where(self.scale > 0, values, values[::-1])
+        if self.open_sides is not None:
+            beyond = np.outer(odds, self.open_sides) < 0
+            values = np.where(beyond, np.copysign(np.inf, self.open_sides), values)
+        return self.spread(values)
 
     def log_weight(self, row: int, t: Floats) -> Floats:
         """Return log w for one row."""

@@ -119,6 +119,11 @@ class Selection:
             raise ValueError(
                 "A problem that draws its level must bring its own reruns. Use method='mcmc'."
             )
+        if lines.response is None and "omega" in self.traits:
+            raise ValueError(
+                "Outside least squares a rerun moves ω, which this problem does not take. Give its "
+                "Outcome reruns of its own, or wrap the rule in selinf.Selector."
+            )
         view, problem = self.view(), cast(Problem, self.problem)
 
         def compare(line: int, shift: float) -> int:

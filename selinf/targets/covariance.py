@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from selinf._support.arrays import Floats
 from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
 from selinf.targets.sandwich import SandwichTargets, corrected, customary
@@ -44,15 +45,17 @@ class Covariance:
             return SandwichTargets(estimators, customary(estimators))
         return self.own(estimators, sigma)
 
-    def targets(self, estimators: Estimators, sigma: float | None) -> Targets:
-        """Return the targets of a selective inference."""
-        if self.kind == OWN or (self.kind == SANDWICH and self._selected is None):
+    def targets(self, estimators: Estimators, sigma: float | None, least: Floats | None) -> Targets:
+        """Return the targets of a selective inference; ``least`` raises the family's own errors."""
+        if self.kind == SANDWICH and self._selected is None:
             return self.ordinary(estimators, sigma)
+        if self.kind == OWN:
+            return self.own(estimators, sigma).at_least(least)
         spread = corrected(estimators, self._fit)
         noisy = estimators._replace(dispersion=max(estimators.dispersion, spread.dispersion))
         if not self._guarded:
             return SandwichTargets(noisy, spread)
-        own = self.own(estimators, sigma)
+        own = self.own(estimators, sigma).at_least(least)
         gaps = spread.std_error / np.maximum(own.std_error, 1e-300) - 1
         differs = np.any(np.abs(gaps) > _ALIKE + _CHANCE / np.sqrt(2 * spread.freedom))
         floor = own if self.kind == LARGER else None

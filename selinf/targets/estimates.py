@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -116,6 +116,12 @@ class ModelTargets(Targets):
         ratio = std_error / np.maximum(self.std_error, 1e-300)
         self.pulls, self._share = self.pulls / np.maximum(ratio, 1e-300), self._share * ratio
         self.std_error = std_error
+
+    def at_least(self, std_error: Floats | None) -> Self:
+        """Raise the standard errors to these, if any are given."""
+        if std_error is not None:
+            self.rescale(np.maximum(self.std_error, std_error))
+        return self
 
     def row_shifts(self, around: LinearExpansion) -> Floats:
         return self._curved if np.all(self._share == 1) else self._share * self._curved

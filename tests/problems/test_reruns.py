@@ -40,3 +40,17 @@ def test_fast_reruns_match_solving_afresh(name, seed, n, correlation):
     finest = SAME_SET if name in ("groups", "factor") else np.inf
     slow = query.rerun(lines)(*arguments)
     np.testing.assert_array_equal(np.minimum(fast, finest), np.minimum(slow, finest))
+
+
+def test_a_rule_that_takes_no_omega_needs_reruns_outside_least_squares():
+    class Best:
+        takes_omega = False
+
+        def solve(self, view):
+            scores = view.loss.expand(np.zeros(view.loss.size + 1)).gradient(view.columns)
+            return selinf.Outcome([], "the best", selected=[int(np.abs(scores).argmax())])
+
+    analysis = selinf.Analysis(*make("binomial"), "binomial")
+    analysis.select(Best(), None)
+    with pytest.raises(ValueError, match="reruns of its own"):
+        analysis.infer()

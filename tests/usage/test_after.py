@@ -270,3 +270,9 @@ def test_the_fit_pickles_without_the_selector_or_the_data():
     stored = pickle.dumps(fit)
     assert len(stored) < y.nbytes / 2
     assert pickle.loads(stored).adjusted_pvalues().equals(fit.adjusted_pvalues())
+
+
+def test_a_copy_that_the_selector_picks_is_named_as_one():
+    X, y = make()
+    fit = selinf.after(lambda X, y: ["x0", "again"], X.assign(again=X.x1), y)
+    assert fit.not_estimable == {"again": "it was set aside (a copy of 'x1')"}

@@ -15,6 +15,7 @@ from tests.cases import (
     every_problem,
     make,
     make_graph,
+    separating,
     words,
 )
 
@@ -185,7 +186,8 @@ def test_separation_is_named(select, family):
         y.reshape(200, -1)[X.sign == 0, -1] = 0
     fit = select(X, y, family=family, keep=["sign"])
     lost = fit.selected if family == "binomial" else ["sign"]  # There, every row is separated.
-    assert fit.not_estimable == dict.fromkeys(lost, "it separates some rows perfectly")
+    assert fit.not_estimable == {"sign": "it separates some rows perfectly"}
+    assert separating(fit) == [name for name in lost if name != "sign"]
     assert_usable(fit)
 
 

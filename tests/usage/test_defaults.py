@@ -9,7 +9,7 @@ import pytest
 import statsmodels.api as sm
 
 import selinf
-from tests.cases import assert_same, assert_usable, every_problem, make, respond, words
+from tests.cases import assert_same, assert_usable, every_problem, make, respond, separating, words
 
 HIV = Path(os.environ.get("SELINF_DATA", Path(__file__).parents[3] / "shared/data"), "hiv_nrti.tsv")
 
@@ -37,9 +37,10 @@ def test_mutations_that_always_resist_cost_only_their_rows():
     y, rest = (data.sir_3TC > 0).astype(float), X.p184V + X.p65R == 0
     assert y[~rest].all()
     fit = selinf.lasso(X, y, family="binomial")
-    assert fit.not_estimable == dict.fromkeys(["p65R", "p184V"], "it separates some rows perfectly")
+    assert separating(fit) == ["p65R", "p184V"]
+    assert fit.table.ci_low["p184V"] > 3
     assert_usable(fit)
-    others = [name for name in fit.selected if name not in fit.not_estimable]
+    others = [name for name in fit.selected if name not in separating(fit)]
     assert len(others) >= 2
     plain = sm.Logit(y[rest], sm.add_constant(X.loc[rest, others])).fit(disp=0)
     np.testing.assert_allclose(fit.table.naive_estimate[others], plain.params[others], rtol=1e-5)

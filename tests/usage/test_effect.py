@@ -112,3 +112,10 @@ def test_a_full_target_covers_selected_coefficients_with_more_columns_than_rows(
             found.extend((ends.ci_low <= truth) & (truth <= ends.ci_high))
     assert "few features are taken to matter" in words(fit)
     assert abs(np.mean(ours) - 0.9) < 3 * 0.3 / np.sqrt(len(ours)) < 0.9 - np.mean(naive)
+
+
+def test_a_simulation_scores_an_effect_against_the_full_coefficient():
+    data = selinf.simulation.Linear(n=200, p=10, signals=4, correlation=0.7)(
+        np.random.default_rng(0)
+    )
+    assert data.truth(selinf.effect(data.X, data.y, 0)) == pytest.approx(data.coef[:1])

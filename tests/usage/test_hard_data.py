@@ -147,9 +147,9 @@ def test_a_rare_dummy_spoils_only_its_own_row(select, family, rows):
     fit = select(X, y, family=family, keep=["rare"])
     assert_usable(fit)
     events = np.sum(y.reshape(500, -1)[X.rare, -1] > 0)
-    widened = {"binomial": 0 < events < 3, "cox": events > 0}.get(family, False)
-    assert ("under five rows: 'rare'" in words(fit)) == widened
-    assert list(fit.not_estimable) == ([] if widened or family == "gaussian" else ["rare"])
+    separates = family != "gaussian" and (events == 0 or (family == "binomial" and events == 3))
+    assert ("under five rows: 'rare'" in words(fit)) == (family != "gaussian" and not separates)
+    assert list(fit.not_estimable) == (["rare"] if separates else [])
     assert fit.table.ci_low["x0"] > 0
 
 

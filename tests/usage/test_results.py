@@ -104,7 +104,7 @@ def test_misuse_is_named(use, message):
 @pytest.mark.parametrize(("ours", "theirs"), [("holm", "holm"), ("by", "fdr_by")])
 def test_adjusted_pvalues_match_statsmodels(ours, theirs):
     X, y = make("binomial", n=400, p=12)
-    fit = selinf.lasso(X.assign(rare=X.index < 2), y, 0.01, family="binomial", keep=["rare"])
+    fit = selinf.lasso(X.assign(rare=(X.index < 9) * y), y, 0.01, family="binomial", keep=["rare"])
     adjusted = fit.adjusted_pvalues(ours)
     assert np.isnan(adjusted.pop("rare"))
     np.testing.assert_allclose(adjusted, multipletests(fit.table.pvalue.dropna(), method=theirs)[1])

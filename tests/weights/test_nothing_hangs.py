@@ -45,13 +45,16 @@ def test_rejection_loops_end_whatever_the_limits(law):
             assert low <= draw <= high or not low < high
 
 
+@pytest.fixture
 def interrupt():
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    yield lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    signal.signal(signal.SIGINT, handler)
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_does_not_wait_for_a_slow_kernel(threads, monkeypatch):
+def test_ctrl_c_does_not_wait_for_a_slow_kernel(threads, monkeypatch, interrupt):
     release, calls, finished = threading.Event(), [], []
 
     def stuck(engine, rng, jobs, states):
