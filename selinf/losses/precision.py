@@ -172,6 +172,12 @@ class _PrecisionExpansion:
         Z, shares, vectors = self.loss.Z, self.loss.shares, self.loss.clusters.pooled(vectors)
         weights = shares[:, None] * (vectors - shares @ vectors)
         raw = np.empty((vectors.shape[1], self.loss.size))
+        places = (self.loss.first * len(Z.T) + self.loss.second)[: self.loss.size]
+        Z = np.ascontiguousarray(Z)
         for row, weight in zip(raw, weights.T, strict=True):
-            row[:] = self.loss.entries(Z.T @ (weight[:, None] * Z), self._edges)
+            # A matrix's product with itself takes half the time of any other.
+            up, down = (
+                Z[side] * np.sqrt(np.abs(weight[side, None])) for side in (weight > 0, weight < 0)
+            )
+            row[:] = (up.T @ up - down.T @ down).take(places)
         return self._profiled(raw.T, self._edges, 0.5 * (Z**2).T @ weights)

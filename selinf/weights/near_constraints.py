@@ -4,6 +4,7 @@ The nearest of them become the chain's coordinates. They are then mere bounds, a
 is cheap and the control variates work best. See docs/derivations.md.
 """
 
+import threading
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -39,6 +40,11 @@ class NearConstraints:
         high = np.where(binding, region.upper - region.observed, np.inf)
         self._low = np.append(polytope.lower, np.minimum(low, 0.0)) * self._unit
         self._high = np.append(polytope.upper, np.maximum(high, 0.0)) * self._unit
+        self._sizes = 1 / self._unit[: len(self._mean)]
+        self._rough = np.empty(faces.by_coef.shape, np.float32)
+        for rough, row, size in zip(self._rough, faces.by_coef, self._sizes, strict=True):
+            rough[:] = row * size * np.where(binding, 1 / spread, 0.0)
+        self._recent = threading.local()
         self.usual = int(np.count_nonzero(self._slack(0.0) < REACH))  # how many a chain keeps
 
     def slopes(self, rng: np.random.Generator, jobs: Jobs, states: Floats) -> Floats:
@@ -54,9 +60,21 @@ class NearConstraints:
         return self._values(centres)[0]
 
     def _values(self, points: Floats) -> Floats:
-        values = np.hstack([points, points @ self._faces.by_coef])
-        values *= self._unit
+        """Return the constraints' values, in single precision: they only choose which to keep."""
+        k, values = len(self._mean), np.empty((len(points), len(self._unit)), np.float32)
+        values[:, :k] = points * self._unit[:k]
+        np.matmul((points / self._sizes).astype(np.float32), self._rough, out=values[:, k:])
         return values
+
+    def _rates(self, targets: Ints) -> list[Floats]:
+        """Return how fast each target moves them. A thread keeps to a few targets for a while."""
+        known = getattr(self._recent, "rates", {})
+        if not known.keys() >= set(targets.tolist()):
+            known = dict(
+                zip(targets.tolist(), self._values(self._polytope.drift[targets]), strict=True)
+            )
+            self._recent.rates = known
+        return [known[target] for target in targets.tolist()]
 
     def _slack(self, values: Floats | float) -> Floats:
         return np.minimum(values - self._low, self._high - values)
@@ -79,7 +97,7 @@ class NearConstraints:
     ) -> tuple[Floats, Floats]:
         """Guess the constraints of each run of jobs, and repeat it if it came close to another."""
         targets, own = np.unique(jobs.target, return_inverse=True)
-        rates = self._values(self._polytope.drift[targets])
+        rates = self._rates(targets)
         # A run has the jobs of one target, or those at x = 0, which share a chain.
         labels = np.where(jobs.x == 0, -1, own)
         runs = np.split(np.arange(len(own)), np.flatnonzero(np.diff(labels)) + 1)
