@@ -271,7 +271,8 @@ def effect(X: Any, y: Any = None, exposure: Any = None, **options: Any) -> Fit:
         The table has a row for each. In this function, give Poisson's time at risk as ``offset``.
     **options
         As in `lasso`, less those that choose the rows or the target. ``keep`` names controls that
-        are always used.
+        are always used. By default nothing is random. With a ``randomizer``, a ``holdout`` or a
+        cross-validated ``lam``, results are also conditional on the selection for y, and longer.
 
     Examples
     --------
@@ -292,6 +293,8 @@ def effect(X: Any, y: Any = None, exposure: Any = None, **options: Any) -> Fit:
         {"model", "method", "tol", "confidence_level"},
     )
     own, settings, select, infer = _sorted_options(options, *groups)
+    if "holdout" not in options and not isinstance(options.get("lam"), str):
+        options = {"randomizer": None} | options
     analysis, randomizer = _start(X, y, True, own, options)
     data = analysis._data
     exposures, predictors = read_exposures(data, exposure)
@@ -299,5 +302,7 @@ def effect(X: Any, y: Any = None, exposure: Any = None, **options: Any) -> Fit:
     names = [data.features.names[j] for j in (*exposures, *kept)]
     settings["keep"] = names
     analysis.select(Lasso(**settings), randomizer, **select)
-    controls = np.setdiff1d([*analysis._selections[0].columns, *predictors], exposures)
-    return analysis._infer_exposures(np.array(exposures), controls, **infer)
+    controls = sorted({*analysis._selections[0].columns, *predictors}.difference(exposures))
+    return analysis._infer_exposures(
+        np.array(exposures), np.array(controls, dtype=np.int64), **infer
+    )

@@ -53,7 +53,7 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
     if sides.any():
         pivots = pivots._replace(open_sides=sides[pivots.covered])
         given_set = given_set and given_set._replace(open_sides=sides[given_set.covered])
-    tied = np.setdiff1d(rows, pivots.covered).tolist()
+    tied = set(rows.tolist()).difference(pivots.covered.tolist())
     reasons |= dict.fromkeys(tied, "the selection is exactly tied; use a randomizer")
     used_sigma = any(query.uses_sigma for query in model.all_queries)
     if sigma is None and data.family == "gaussian" and used_sigma:
@@ -143,7 +143,8 @@ def find_not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[
 
 def _lost(model: Model, weights: Floats) -> Bools:
     """Mark the contrasts that have no estimate even on all the rows."""
-    return weights[np.isin(model.columns, list(model.plain_refit.lost))].any(axis=0)
+    lost = model.plain_refit.lost
+    return weights[[column in lost for column in model.columns.tolist()]].any(axis=0)
 
 
 def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | None) -> Floats:
@@ -179,7 +180,7 @@ def _own_basis(model: Model, group: Floats) -> Floats:
     if model.variance != LARGER or group.shape[1] == 1:
         return group
     fit = model.refit
-    fitted = group[np.isin(model.columns, fit.columns)]
+    fitted = model.fitted_part(group, fit)
     pulls = fit.inverse @ fitted
     shares = fit.expansion.shares(fit.columns) @ pulls
     return group @ linalg.eigh(shares.T @ shares, fitted.T @ pulls)[1]

@@ -48,6 +48,8 @@ class Model:
             options.target,
         )
         self.all_queries = queries
+        # With the exposures' predictors in the model, y's lasso does not move with their estimates.
+        self.conditional = controls is None or queries[0].randomizer is not None
         self.given = choose_given(options, queries)
         self.methods = {query: choose_method(options, self.given, query) for query in queries}
         automatic = "rerun" if "rerun" in self.methods.values() else "mcmc"
@@ -192,6 +194,7 @@ class Model:
         """Without randomization, the selection is exactly linear only in the one-step estimate."""
         if (
             self.loss.quadratic
+            or not self.conditional
             or self.rows is not None
             or self.given != "outcome"
             or self.double_selection
@@ -208,7 +211,7 @@ class Model:
         noises = [query.noise for query in self.queries]
         movable = (noise.additive or (in_full and noise.shown is None) for noise in noises)
         special = self.method == "rerun" or self.double_selection or self.data.dataset.absorb
-        if self.rows is not None or special or not all(movable):
+        if self.rows is not None or special or not (self.conditional and all(movable)):
             return
         residual = Residual(self.refit, self.queries)
         unknown = self.data.given_sigma is None
@@ -239,12 +242,17 @@ class Model:
         picks = self.columns[:, None] == self.features
         return picks * self.data.units[self.features]
 
+    def fitted_part(self, contrasts: Floats, fit: Refit) -> Floats:
+        """Leave out the weights on columns that a refit found to be aliased."""
+        whole = len(fit.columns) == len(self.columns)
+        return contrasts if whole else contrasts[np.isin(self.columns, fit.columns)]
+
     def targets(
         self, contrasts: Floats, sigma: float | None, least: Floats | None = None
     ) -> Targets:
         """Return the targets with these weights on the columns, and at least these errors."""
         estimators = self._estimators.combined(
-            self.overfit.shrinkage * contrasts[np.isin(self.columns, self.refit.columns)]
+            self.overfit.shrinkage * self.fitted_part(contrasts, self.refit)
         )
         return self._covariance.targets(
             estimators._replace(dispersion=self.overfit.dispersion), sigma, least
@@ -268,7 +276,7 @@ class Model:
             estimators = (
                 full_estimators(fit, self.data.usable)[0] if double else coefficients_of(fit)
             )
-        estimators = estimators.combined(contrasts[np.isin(self.columns, fit.columns)])
+        estimators = estimators.combined(self.fitted_part(contrasts, fit))
         return self._covariance.ordinary(estimators, sigma)
 
     def plain_sigma(self) -> tuple[float | None, float]:

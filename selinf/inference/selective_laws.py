@@ -40,7 +40,7 @@ def log_weight(
         measure, own, start = model.residual.measure(targets, sigma, split=split)
         return Weight(estimated(engine_for(*absorbed(measure, start)[:2])), _held_whole(model, own))
     held_whole, given_set = [], None
-    for query in model.queries:
+    for query in model.queries if model.conditional else []:
         if model.methods[query] == "rerun" and query.problem is not None:
             term, *finer = rerun_terms(query, targets, model.given, features, tol)
             terms, given_set = [term], next(iter(finer), None)

@@ -29,6 +29,7 @@ _KEPT = (
     " Such a row is adjusted only for the other tested features, which were chosen for predicting "
     "y, so a confounder may be missing. For the effect of an exposure, use selinf.effect."
 )
+_ORTHOGONAL = "Double selection keeps that choice from biasing the estimates"
 _MOST_NOTES = 5  # of one kind
 _SPLIT = "all that it saw, which is sample splitting"
 
@@ -61,7 +62,8 @@ def describe(model: Model, count: int, held_whole: list[Selection]) -> list[str]
             "by looking at y, the p-values are too small: use selinf.after."
         )
     for query in model.all_queries:
-        notes.append(f"{query}. The results are conditional on {_held(model, query, held_whole)}.")
+        held = f"The results are conditional on {_held(model, query, held_whole)}"
+        notes.append(f"{query}. {held if model.conditional else _ORTHOGONAL}.")
         if query.outcome.kept and model.controls is None:
             notes.append(
                 f"In its model whatever the data say: {named(query.names(query.outcome.kept))}."

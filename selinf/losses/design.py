@@ -72,13 +72,12 @@ def summarize_columns(X: Any, weights: Floats | None = None) -> ColumnSummary:
         return ColumnSummary(first + sums[0], sd, sums[2])
 
 
-def weighted_gram(Z: Floats, weights: Floats, center: Floats | float = 0.0) -> Floats:
+def weighted_gram(Z: Floats, weights: Floats, center: Floats | None = None) -> Floats:
     """Return (Z − center)ᵀ diag(weights) (Z − center), with no temporary as large as Z."""
     gram = np.zeros((Z.shape[1], Z.shape[1]))
     for start in range(0, len(Z), 8 * _GRAM_ROWS):
         some = slice(start, start + 8 * _GRAM_ROWS)
-        rows = Z[some] - center
-        rows *= np.sqrt(weights[some, None])
+        rows = (Z[some] if center is None else Z[some] - center) * np.sqrt(weights[some, None])
         gram += rows.T @ rows
     return gram
 
@@ -89,12 +88,12 @@ class Design:
     def __init__(self, X: Any, center: Floats, scale: Floats, rms: Floats) -> None:
         self.X, self.center, self.scale, self.rms = X, center, scale, rms
         # Gathering columns from a row-major X is slow, and the same few are asked for repeatedly.
-        self._recent = np.full(X.shape[1], -1), np.empty((0, X.shape[0]))
+        self._recent = b"", np.full(X.shape[1], -1), np.empty((0, X.shape[0]))
 
     def shared_columns(self, columns: Ints) -> Floats:
         """Return some columns as a dense array, which is read-only if it is shared."""
-        places, recent = self._recent
-        if len(columns) == 0 or np.array_equal(places[columns], np.arange(len(columns))):
+        key, (known, places, recent) = np.asarray(columns, np.int64).tobytes(), self._recent
+        if known.startswith(key):
             return recent[: len(columns)].T
         held = places[columns].min() >= 0
         if held and 2 * len(columns) < len(recent):
@@ -103,7 +102,7 @@ class Design:
         block.flags.writeable = False
         places = np.full(len(places), -1)
         places[columns] = np.arange(len(columns))
-        self._recent = places, block
+        self._recent = key, places, block
         return block.T
 
     def columns(self, columns: Ints) -> Floats:
@@ -126,7 +125,7 @@ class Design:
     def products(self, vectors: Floats) -> Floats:
         """Return every column's inner product with a vector, or with each column of a matrix."""
         raw = vectors.T @ self.X
-        raw -= np.multiply.outer(vectors.sum(axis=0), self.center)
+        raw -= vectors.sum(axis=0)[..., None] * self.center
         raw /= self.scale
         return raw.T
 

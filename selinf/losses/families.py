@@ -67,9 +67,6 @@ class Gaussian(RowLoss):
     def derivatives(self, eta: Floats, y: Floats) -> tuple[Floats, Floats]:
         return eta - y, np.ones(len(y))
 
-    def start(self, y: Floats) -> float:
-        return float(y.mean())
-
 
 class Binomial(RowLoss):
     """Logistic regression of a 0/1 response."""

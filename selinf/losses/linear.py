@@ -49,6 +49,8 @@ class LinearLoss(Loss):
     def start(self) -> Floats:
         if not self.intercept:
             return np.empty(0)
+        if self.quadratic:  # This start is the fit itself.
+            return np.array([self.shares @ (self.y - self.offset)])
         return np.array([self.family.start(self.y) - self.shares @ self.offset])
 
     def predictor(self, point: Floats) -> Floats:
@@ -148,11 +150,13 @@ class _LeastSquaresBlock(_LinearBlock):
     def _at_zero(self) -> tuple[Floats, Floats]:
         loss = self.loss
         Z, pull = self._plain, loss.shares * (loss.offset - loss.y)
-        gradient, gram = pull @ Z, weighted_gram(Z, loss.shares)
         if not loss.intercept:
-            return gradient, gram
-        means = loss.shares @ Z
-        return np.append(gradient, pull.sum()), np.block([[gram, means[:, None]], [means, 1.0]])
+            return pull @ Z, weighted_gram(Z, loss.shares)
+        gradient, gram = np.empty(Z.shape[1] + 1), np.ones((Z.shape[1] + 1,) * 2)
+        gradient[:-1], gradient[-1] = pull @ Z, pull.sum()
+        gram[:-1, :-1] = weighted_gram(Z, loss.shares)
+        gram[-1, :-1] = gram[:-1, -1] = loss.shares @ Z
+        return gradient, gram
 
     def derivatives(self, coef: Floats) -> tuple[Floats, Floats]:
         gradient, gram = self._at_zero
@@ -175,7 +179,7 @@ class LinearExpansion:
         if self._centring is None:
             return Z
         means = self._centring @ Z
-        return Z if np.all(np.abs(means) <= 1e-13 * self.design.rms[columns]) else Z - means
+        return Z if (np.abs(means) <= 1e-13 * self.design.rms[columns]).all() else Z - means
 
     def products(self, vectors: Floats) -> Floats:
         """Return the products of all those columns with some vectors."""

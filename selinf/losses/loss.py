@@ -73,7 +73,7 @@ class Loss(ABC):
 
     @abstractmethod
     def start(self) -> Floats:
-        """Return rough values of the nuisance coordinates."""
+        """Return the nuisance coordinates' own fit: roughly, unless the loss is quadratic."""
 
     @abstractmethod
     def block(self, columns: Ints) -> Block:

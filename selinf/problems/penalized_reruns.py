@@ -23,15 +23,16 @@ class PenalizedRerun:
         columns = self._columns = stage.columns
         labels = np.arange(len(columns)) if stage.groups is None else stage.groups
         self._starts = np.flatnonzero(np.diff(labels, prepend=-1, append=-1))
-        self._owners = np.repeat(np.arange(len(self._starts) - 1), np.diff(self._starts))
+        self._sizes = np.diff(self._starts)
+        self._owners = np.repeat(np.arange(len(self._sizes)), self._sizes)
         self._levels, self._positive = stage.upper[self._starts[:-1]], penalty.positive
         self._ridge, self._coef = penalty.ridge[columns], np.zeros(len(columns))
         self._coef[stage.active] = stage.coef
         self._around, self._lines = loss.expand(stage.point), lines
         self._moves = np.ascontiguousarray(stage.scores(lines.scores).T)
         self._places, self._hessian = np.full(len(columns), -1), np.empty((0, len(columns)))
-        self._selected = np.isin(np.arange(len(self._levels)), self._owners[stage.active])
-        plain = (np.diff(self._starts) == 1) & (self._levels > 0)
+        self._selected = np.bincount(self._owners[stage.active], minlength=len(self._sizes)) > 0
+        plain = (self._sizes == 1) & (self._levels > 0)
         self._observed = np.where(plain, np.sign(self._coef[self._starts[:-1]]), self._selected)
         self._on_selected = self._restricted(self._selected)
         # The optimality conditions give the gradient at the solution, ω included.
@@ -39,15 +40,16 @@ class PenalizedRerun:
         self._gradient -= stage.coef @ self._hessian[self._places[stage.active]]
 
     def _restricted(self, groups: Bools) -> Part:
-        members, numbers = np.flatnonzero(groups[self._owners]), np.flatnonzero(groups)
+        members, numbers = groups[self._owners].nonzero()[0], groups.nonzero()[0]
         new = members[self._places[members] < 0]
         if len(new):
             self._places[new] = len(self._hessian) + np.arange(len(new))
             rows = self._around.hessian(None, self._columns[new])[self._columns].T
             self._hessian = np.vstack([self._hessian, rows])
         hessian = self._hessian.take(self._places[members], axis=0)
-        gram = np.ascontiguousarray(hessian[:, members] + np.diag(self._ridge[members]))
-        starts = np.append(0, np.cumsum(np.diff(self._starts)[numbers]))
+        gram, starts = hessian.take(members, axis=1), np.zeros(len(numbers) + 1, dtype=np.int64)
+        gram.flat[:: len(members) + 1] += self._ridge[members]
+        starts[1:] = self._sizes[numbers].cumsum()
         own = Groups(starts, self._levels[numbers], self._positive)
         return Part(numbers, own, members, hessian, gram)
 
@@ -55,7 +57,7 @@ class PenalizedRerun:
         every, origin = Groups(self._starts, self._levels, self._positive), self._coef[part.members]
         step = _CALL_BUDGET // (len(origin) + 1) ** 3 + 1
         pieces = (shifts[start : start + step] for start in range(0, len(shifts), step))
-        return np.vstack(
+        return np.concatenate(
             [walk(part, every, self._gradient, self._moves[line], origin, some) for some in pieces]
         )
 
@@ -76,12 +78,9 @@ class PenalizedRerun:
         found = np.full(len(lines), DIFFERS)
         for line, at in outwards(lines, shifts):
             states = self._states(self._on_selected, line, shifts[at])
-            same = ((np.abs(states) == 1) == self._selected).all(axis=1) & (
-                np.abs(states) < ENTERS
-            ).all(axis=1)
-            found[at[same]] = np.where(
-                (states[same] == self._observed).all(axis=1), SAME_OUTCOME, SAME_SET
-            )
+            same = (np.abs(states) == self._selected).all(axis=1)
+            signed = (states == self._observed).all(axis=1)
+            found[at] = np.where(signed, SAME_OUTCOME, np.where(same, SAME_SET, DIFFERS))
             if self._lines.features[line] >= 0 and len(rest := at[~same]):
                 found[rest[self._has_feature(line, shifts[rest])]] = HAS_FEATURE
         return found

@@ -1,6 +1,7 @@
 """The protocol for solving a problem again, with the data moved along each target's line."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,5 @@ def agreement(found: Bools, observed: Bools, feature: int, same_details: bool = 
 def outwards(lines: Ints, shifts: Floats) -> list[tuple[int, Ints]]:
     """Return each line with the places of its shifts, from 0 outwards on each side."""
     order = np.lexsort((np.abs(shifts), shifts > 0, lines))
-    return [
-        (int(lines[at[0]]), at) for at in np.split(order, np.flatnonzero(np.diff(lines[order])) + 1)
-    ]
+    cuts = [0, *(np.flatnonzero(np.diff(lines[order])) + 1).tolist(), len(order)]
+    return [(int(lines[order[start]]), order[start:stop]) for start, stop in pairwise(cuts)]

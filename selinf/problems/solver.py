@@ -59,7 +59,7 @@ def null_solution(loss: Loss) -> Solution:
     """Fit the nuisance coordinates alone."""
     if loss.null is None:
         block = loss.block(_NO_COLUMNS)
-        coef = fit_unpenalized(loss, block, loss.start())
+        coef = loss.start() if loss.quadratic else fit_unpenalized(loss, block, loss.start())
         loss.null = Solution(np.append(np.zeros(loss.size), coef), block.full_gradient(coef), block)
     return loss.null
 

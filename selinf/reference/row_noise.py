@@ -109,7 +109,9 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     rates = [
         motion.active_rates(stage) @ ways for stage, (ways, _) in zip(stages, polars, strict=True)
     ]
-    moves = linalg.block_diag(*rates, np.eye(basis.shape[1] - selected.shape[1], extra))
+    if basis is not selected or not rates:
+        rates.append(np.eye(basis.shape[1] - selected.shape[1], extra))
+    moves = rates[0] if len(rates) == 1 else linalg.block_diag(*rates)
     omega = row_noise.standard() @ lifted
     if by_rows and stages:  # For Cox and graphs, ω is only nearly a sum over the rows.
         omega[: selected.shape[1]] = np.concatenate(

@@ -16,15 +16,9 @@ class LineNoise(NamedTuple):
 
     sd: Floats
     observed: Floats  # U − T
-    # Where the law is not normal, the two above are those of a normal one of equal variance, and
-    # this gives the log density of U − T = observed + d, for a line and an array of d.
-    other_law: Callable[[int, Floats], Floats] | None = None
-
-    def log_density(self, line: int, d: Floats) -> Floats:
-        """Return the log density, up to a constant, at d beyond the observed noise."""
-        if self.other_law is not None:
-            return self.other_law(line, d)
-        return -0.5 * ((d + self.observed[line]) / self.sd[line]) ** 2
+    # Where the law is not normal, the two above are those of a normal one of equal variance. For a
+    # line and a reach, this then tabulates d and the log density of U − T = observed + d.
+    other_law: Callable[[int, float], Floats] | None = None
 
 
 def along_entries(
@@ -36,14 +30,14 @@ def along_entries(
     if law == GAUSSIAN:
         return normal
 
-    def log_density(line: int, d: Floats) -> Floats:
+    def table(line: int, reach: float) -> Floats:
         # Both laws have straight tails, so a table that thins out will do.
-        reach = max(np.abs(d).max() / normal.sd[line], 30.0)
+        reach = max(reach / normal.sd[line], 30.0)
         steps = np.append(np.arange(0.0, 12.0, 1 / 32), np.geomspace(12.0, reach, 40))
         grid = normal.sd[line] * np.append(-steps[:0:-1], steps)
         sizes = np.abs(entries + np.outer(grid, rates[:, line]))
         if law != LAPLACE:
             sizes += 2 * np.log1p(np.exp(-sizes))
-        return np.interp(d, grid, -sizes.sum(axis=1))
+        return np.array([grid, -sizes.sum(axis=1)])
 
-    return normal._replace(other_law=log_density)
+    return normal._replace(other_law=table)

@@ -1,5 +1,6 @@
 """The estimate of σ: made once, from all columns, before any query."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ def _least_squares(loss: LinearLoss, columns: Ints) -> tuple[Floats, int]:
     factor, order, rank, _ = linalg.lapack.dpstrf(gram, tol=1e-11)
     basis = order[:rank] - 1
     scores = -null.gradient[columns[basis]] / rms[basis]
-    point[columns[basis]] = linalg.cho_solve((factor[:rank, :rank], False), scores) / rms[basis]
+    point[columns[basis]] = linalg.lapack.dpotrs(factor[:rank, :rank], scores)[0] / rms[basis]
     return point, int(rank)
 
 
@@ -94,6 +95,7 @@ def _iterate(loss: LinearLoss, columns: Ints, intercept: float) -> Any:
     return lsmr(operator, root * (loss.y - loss.offset - intercept), atol=1e-6, btol=1e-8)[0]
 
 
+@functools.cache
 def _quantile_level(p: int) -> float:
     """Return Sun and Zhang's (2013) level in standard errors: √2·L, with L⁴ + 2L² = p·Φ(−L)."""
     grid = np.linspace(0.0, 8.0, 801)
@@ -124,5 +126,5 @@ def scaled_lasso(loss: LinearLoss, columns: Ints) -> tuple[Floats, int]:
         if sigma**2 * n < _PERFECT * spread:
             break
         sizes = np.abs(solution.point[columns]) * rms / (sigma * unit * np.sqrt(n / (n - used)))
-        taper = np.clip((_TAPER[1] - sizes) / (_TAPER[1] - _TAPER[0]), 0.0, 1.0)
+        taper = np.interp(sizes, _TAPER, (1.0, 0.0))
     return solution.point, n

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import special
+from scipy.linalg import lapack
 
 from selinf._support.arrays import Floats, Ints
 from selinf._support.compiling import compiled_leaf
@@ -57,7 +58,9 @@ def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
         * loss.design.shared_columns(support)
         / loss.design.rms[support]
     )
-    leverage = np.vecdot(Z @ np.linalg.inv(Z.T @ Z + 1e-9 * np.eye(k)), Z)
+    root = lapack.dpotrf(Z.T @ Z + 1e-9 * np.eye(k))[0]
+    Z = Z @ lapack.dtrtri(root)[0]
+    leverage = np.vecdot(Z, Z)
     return residuals / np.sqrt(1 - np.minimum(leverage, 0.95))
 
 

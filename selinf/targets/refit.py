@@ -116,7 +116,7 @@ def _independent(
         shares /= shares.sum()
     if loss.strata is not None:
         Z = loss.within_strata(Z, shares)
-    gram = weighted_gram(Z, shares, shares @ Z if loss.centred else 0.0) / rms / rms[:, None]
+    gram = weighted_gram(Z, shares, shares @ Z if loss.centred else None) / rms / rms[:, None]
     if cholesky_or_none(gram, np.ones(len(columns))) is not None:
         return columns, {}, {}
     left, kept, aliased = gram.copy(), list[int](), {}

@@ -27,6 +27,7 @@ def _upper_quadrature(points: int = 5) -> tuple[Floats, Floats]:
     return special.ndtr(nodes), (1 - _FLOOR) * vectors[0] ** 2
 
 
+@functools.lru_cache(64)
 def estimated_scale_law(freedom: float) -> Floats:
     """Return the mixture of N(0, ν / max(χ²_ν, its 1% quantile)), for σ estimated on ν degrees."""
     levels, weights = _upper_quadrature()

@@ -101,7 +101,7 @@ def shift_at(
     """Return the shift in ``bracket`` where the log odds, which fall, equal ``wanted``."""
     low, high = bracket
     shift, goal = min(max(guess, low), high), _straightened(wanted)
-    previous, previous_gap, rate = math.nan, math.nan, 0.8
+    previous, previous_gap, secant, rate = math.nan, math.nan, math.nan, 0.8
     for attempt in range(300):
         gap = _straightened(log_odds(curve, base, shift, masses)) - goal
         if abs(gap) <= tolerance or abs(shift) > _FARTHEST:
@@ -110,6 +110,10 @@ def shift_at(
         if attempt:
             secant = (previous_gap - gap) / (shift - previous)
             rate = secant if secant > 0.01 * rate else 0.01 * rate
+        if rate == secant and abs(gap * previous_gap) <= 1e-8:
+            return min(
+                max(shift + gap / rate, low), high
+            )  # A secant's error is about that product.
         previous, previous_gap = shift, gap
         shift += gap / rate
         if high - low < math.inf and (not low < shift < high or attempt % 8 == 7):

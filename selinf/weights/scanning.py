@@ -18,14 +18,14 @@ def _first_shifts(null: float, spacing: float) -> Floats:
     if spacing:
         spread = np.hypot(1, spacing)  # of what the query saw
         step = spacing * max(1, round(_NOISY_STEP / spacing))
-        left, right = spread * np.clip(4 - null / spread, 7.5, 11), 5.8 * spread
+        left, right = spread * min(max(4 - null / spread, 7.5), 11), 5.8 * spread
     else:
-        step, left, right = _BARE_STEP, np.clip(4 - null, 6, 11), 5.0
+        step, left, right = _BARE_STEP, min(max(4 - null, 6), 11), 5.0
     near = step * np.arange(-int(left / step), int(right / step) + 1)
-    around_null = null + np.array([-8.0, -4.0, -2.0, 0.0, 2.0, 4.0])
-    far = np.array([-1.5 * left, 1.5 * right, 3 * right, *around_null[around_null < -left]])
-    shifts = np.append(near, spacing * np.round(far / spacing) if spacing else far)
-    return np.unique(shifts)
+    around_null = [null + offset for offset in (-8, -4, -2, 0, 2, 4) if null + offset < -left]
+    far = [-1.5 * left, 1.5 * right, 3 * right, *around_null]
+    far = [spacing * round(shift / spacing) for shift in far] if spacing else far
+    return np.array(sorted({*near.tolist(), *far}))
 
 
 def scan(
@@ -36,7 +36,7 @@ def scan(
     Each change is bisected down to neighbours on the line's lattice or, where its spacing is 0,
     until it moves the p-value by less than a share ``tolerance``.
     """
-    grids = [_first_shifts(*pair) for pair in zip(nulls, spacings, strict=True)]
+    grids = [_first_shifts(*pair) for pair in zip(nulls.tolist(), spacings.tolist(), strict=True)]
     new_lines = np.repeat(np.arange(len(grids)), [len(grid) for grid in grids])
     new_shifts = np.concatenate(grids)
     moved = new_shifts != 0
@@ -48,7 +48,7 @@ def scan(
             for part in _in_parts(new_lines) if attempt == 0 else [slice(None)]:
                 agreement = rerun(new_lines[part], new_shifts[part])
                 found = np.append(found, np.clip(agreement, levels[0] - 1, levels[1]))
-                bar.update(len(np.unique(new_lines[part])) if attempt == 0 else 0)
+                bar.update(int(np.ptp(new_lines[part])) + 1 if attempt == 0 else 0)
             lines, shifts = np.append(lines, new_lines), np.append(shifts, new_shifts)
             order = np.lexsort((shifts, lines))
             lines, shifts, found = lines[order], shifts[order], found[order]
@@ -93,4 +93,5 @@ def _midpoints(
 def runs(shifts: Floats, holds: Ints) -> Floats:
     """Return the two ends of each stretch that holds, halfway to the neighbours that do not."""
     edges = np.concatenate([[-np.inf], (shifts[1:] + shifts[:-1]) / 2, [np.inf]])
-    return edges[np.flatnonzero(np.diff(holds, prepend=False, append=False))].reshape(-1, 2)
+    padded = np.concatenate([[False], holds, [False]])
+    return edges[padded[1:] != padded[:-1]].reshape(-1, 2)

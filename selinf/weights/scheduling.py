@@ -53,7 +53,7 @@ def estimate(
         np.zeros(shape[1:], dtype=np.int64),
     )
     nodes.x[:, :first], plan.sources[:, :first] = _FIRST_NODES[:first], _FIRST_SOURCES[:first]
-    probes = np.tile(-PROBED_ODDS / 2 if intervals and engines else np.empty(0), (size, 1))
+    probes = np.zeros((size, 1)) + (-PROBED_ODDS / 2 if intervals and engines else np.empty(0))
     goal = Goal(base, nulls, probes, tolerance)
     states = [np.zeros((size * MOST_NODES, len(engine.start))) for engine, _ in engines]
     for stored, (engine, _) in zip(states, engines, strict=True):

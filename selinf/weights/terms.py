@@ -49,7 +49,7 @@ def within(limits: Floats) -> Term:
 
 def zero(size: int) -> Term:
     """Return the term of no selection."""
-    return within(np.tile([-np.inf, np.inf], (size, 1)))
+    return within(np.full((size, 2), (-np.inf, np.inf)))
 
 
 def estimated(engine: Engine) -> Term:
