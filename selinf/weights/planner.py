@@ -134,12 +134,14 @@ def plan_target(nodes: Nodes, goal: Goal, plan: Plan, target: int) -> None:
         rough |= math.isnan(estimates[target, 0, 2])
     influence, reach, excess = np.empty(last + 1), np.empty(last + 2), np.zeros(last + 2)
     beyond = np.zeros(2)
+    # The probes only steer the effort, so one of a mixture's wider components can stand in for it.
+    steering = goal.base[1:2] if len(goal.base) > 1 else goal.base
 
     for probe in range(goal.probes.shape[1] + 1):
         if probe < goal.probes.shape[1]:
             odds, everywhere = PROBED_ODDS[probe], (-math.inf, math.inf)
             shift = shift_at(
-                curve, goal.base, odds, goal.probes[target, probe], everywhere, 0.15, masses
+                curve, steering, odds, goal.probes[target, probe], everywhere, 0.15, masses
             )
             goal.probes[target, probe] = shift
         else:
