@@ -83,6 +83,7 @@ def hard_data():
     uneven = {"unequal_variances": True, "signals": 3}
     for name, design in {
         "variance follows columns": replace(LINEAR, **uneven),
+        "variance follows columns, p = 2n": replace(wide, **uneven),
         "lognormal, spread follows six": Skewed(400, 30, 0.2),
         "lognormal, spread follows six, p = 2n": Skewed(100, 200, 0.45),
         "lognormal, spread follows the signals": replace(

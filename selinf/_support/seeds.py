@@ -32,4 +32,4 @@ def rank_hash(values: Floats) -> list[int]:
 
 def stream(entropy: list[int], *key: int) -> np.random.Generator:
     """Return the generator that ``key`` names; different keys give independent ones."""
-    return np.random.default_rng(np.random.SeedSequence(np.uint32(entropy), spawn_key=key))
+    return np.random.default_rng(np.random.SeedSequence(np.array(entropy, np.uint32), spawn_key=key))

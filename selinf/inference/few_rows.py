@@ -6,7 +6,7 @@ from selinf._support.arrays import Floats
 from selinf.inference.model import Model
 from selinf.targets.covariance import LARGER, SANDWICH
 from selinf.targets.estimates import Targets
-from selinf.targets.overdispersion import count_errors
+from selinf.targets.variance_models import count_errors
 
 TOO_FEW = "it rests on too few rows for the normal approximation"
 _FEWEST_ROWS = 4.5

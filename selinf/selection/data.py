@@ -146,10 +146,11 @@ class Data:
     def feature_with_variance(self) -> Hashable | None:
         """In least squares, a feature along which the errors' variance was found to grow."""
         assert isinstance(self.loss, LinearLoss)
-        residuals = studentized(
-            self.loss, self.sigma_estimate.residuals, self.sigma_estimate.support
+        fitted = self.sigma_estimate.support
+        residuals = studentized(self.loss, self.sigma_estimate.residuals, fitted)
+        return feature_with_variance(
+            self.plain_design, self.dataset, self.usable, residuals, fitted
         )
-        return feature_with_variance(self.plain_design, self.dataset, self.usable, residuals)
 
     def score_variance(self, loss: Loss) -> Floats:
         """Return each pure-noise column's variance of score, in some of these data."""

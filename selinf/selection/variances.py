@@ -49,7 +49,7 @@ def _square_sums(X: Floats, center: Floats, unit: Floats, values: Floats, sums: 
 
 
 def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
-    """Undo the shrinking of each residual by its leverage, where that is cheap to find."""
+    """Refit without a penalty, and undo the shrinking of each residual, where that is cheap."""
     n, k = len(residuals), len(support)
     if not 0 < n * k * k <= _LEVERAGE_BUDGET:
         return residuals
@@ -61,16 +61,17 @@ def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
     root = lapack.dpotrf(Z.T @ Z + 1e-9 * np.eye(k))[0]
     Z = Z @ lapack.dtrtri(root)[0]
     leverage = np.vecdot(Z, Z)
-    return residuals / np.sqrt(1 - np.minimum(leverage, 0.95))
+    return (residuals - Z @ (residuals @ Z)) / np.sqrt(1 - np.minimum(leverage, 0.95))
 
 
 def feature_with_variance(
-    design: Design, dataset: Dataset, columns: Ints, residuals: Floats
+    design: Design, dataset: Dataset, columns: Ints, residuals: Floats, fitted: Ints
 ) -> Hashable | None:
     """Name the feature along which the errors' spread grows most, if that is beyond chance.
 
     A coefficient's usual variance is too small when large errors go with large squares of its
-    column. So the test is of that correlation, one-sided, with Bonferroni's correction.
+    column. So the test is of that correlation, one-sided, with Bonferroni's correction. The
+    ``fitted`` columns are the likeliest, and so share half of the level among themselves.
     """
     sizes = np.abs(residuals) - np.abs(residuals).mean()
     scores = _scores(design.X, design.center, 1 / (design.rms * design.scale), sizes)[columns]
@@ -85,10 +86,15 @@ def feature_with_variance(
         scores = np.append(
             scores, _scores(sums, np.zeros(len(factors)), np.ones(len(factors)), sizes)
         )
-    count = np.count_nonzero(np.isfinite(scores))
-    if count == 0 or special.ndtr(-scores.max()) * count > _LEVEL:
+    counts, likely = np.isfinite(scores), np.ones(len(scores), dtype=bool)
+    if len(fitted) < len(columns):
+        likely[: len(columns)] = np.isin(columns, fitted)
+    likely &= counts
+    shares = 0.5 / max(counts.sum(), 1) + 0.5 * likely / max(likely.sum(), 1)
+    pvalues = special.ndtr(-scores) / shares
+    best = int(np.lexsort((-scores, pvalues))[0])
+    if pvalues[best] > _LEVEL:
         return None
-    best = int(scores.argmax())
     return (
         dataset.names[columns[best]] if best < len(columns) else list(factors)[best - len(columns)]
     )

@@ -9,6 +9,7 @@ from selinf._support.arrays import Floats
 from selinf.targets.estimates import Estimators, ModelTargets, Targets, coefficients_of
 from selinf.targets.refit import Refit, refit
 from selinf.targets.sandwich import SandwichTargets, corrected, customary
+from selinf.targets.variance_models import errors_given, variances_along_columns
 
 OWN, LARGER, SANDWICH = "own", "larger", "sandwich"
 # A sandwich's correlations have errors of about √(2/ν): a tenth at these degrees of freedom.
@@ -62,7 +63,15 @@ class Covariance:
         # Unequal errors leave a noisy response with little noise along the largest, and then each
         # line's direction matters however roughly it is known.
         uneven = floor is not None and self._fit.loss.quadratic
-        rough = not uneven and np.any(spread.freedom < _ENOUGH_FREEDOM)
+        rough = np.any(spread.freedom < _ENOUGH_FREEDOM)
+        if uneven and rough:
+            modelled = errors_given(
+                self._row_variances, self._fit, estimators.columns, estimators.pulls
+            )
+            spread, rough = (
+                spread._replace(std_error=np.maximum(spread.std_error, modelled)),
+                np.False_,
+            )
         crowded = self._fit.loss.quadratic and len(own) > _MOST_LINES
         if differs and not (rough or crowded):
             return SandwichTargets(noisy, spread, floor)
@@ -73,6 +82,10 @@ class Covariance:
         own.rescale(std_error)
         own.dispersion = noisy.dispersion
         return own
+
+    @cached_property
+    def _row_variances(self) -> Floats:
+        return variances_along_columns(self._fit)
 
     @cached_property
     def _cautious_fit(self) -> Refit:

@@ -9,6 +9,8 @@ import statsmodels.api as sm
 from scipy import stats
 
 import selinf
+from selinf.targets.refit import refit
+from selinf.targets.variance_models import variances_along_columns
 from tests.cases import make, words
 
 Z95 = stats.norm.ppf(0.975)
@@ -139,3 +141,22 @@ def test_noise_columns_beside_real_counts_are_not_significant():
         )
     assert 3 <= len(pvalues) <= 24
     assert stats.binomtest(int(np.sum(np.array(pvalues) < 0.05)), len(pvalues), 0.05).pvalue > 0.01
+
+
+def test_the_variance_model_finds_how_the_errors_grow_with_a_column():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 3))
+    truth = 0.5 + 2 * X[:, 1] ** 2
+    loss = selinf.Analysis(X, np.sqrt(truth) * rng.normal(size=len(X)))._data.loss
+    found = variances_along_columns(refit(loss, np.arange(3))) * len(X) ** 2
+    assert np.median(np.abs(found / truth - 1)) < 0.03
+
+
+def test_an_estimate_whose_deciding_row_looks_calm_takes_the_modelled_variance():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.normal(size=399), 12.0)
+    y = x * np.append(rng.normal(size=399), 0.0)
+    fit = selinf.Analysis(x[:, None], y).infer([0])
+    true_error = np.sqrt(np.sum(x**4)) / np.sum(x**2)
+    assert sm.OLS(y, sm.add_constant(x)).fit().HC3_se[1] < 0.4 * true_error
+    assert np.ptp(fit.conf_int(0.6827).to_numpy()) / 2 == pytest.approx(true_error, rel=0.2)
