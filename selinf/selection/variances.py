@@ -22,6 +22,7 @@ from selinf.problems.solver import (
 )
 
 _LEVEL = 0.1  # of the test of equal variances; a false alarm only costs a little length
+_NEGLIGIBLE = 0.01  # a share of a standard error, which only a huge sample could detect
 _LEVERAGE_BUDGET = 3e6  # operations
 _PILOT_ROUNDS = 5
 _BATCH = 2**21  # entries of a temporary array
@@ -49,7 +50,7 @@ def _square_sums(X: Floats, center: Floats, unit: Floats, values: Floats, sums: 
 
 
 def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
-    """Refit without a penalty, and undo the shrinking of each residual, where that is cheap."""
+    """Undo the shrinking of each residual by its leverage, where that is cheap to find."""
     n, k = len(residuals), len(support)
     if not 0 < n * k * k <= _LEVERAGE_BUDGET:
         return residuals
@@ -61,7 +62,7 @@ def studentized(loss: LinearLoss, residuals: Floats, support: Ints) -> Floats:
     root = lapack.dpotrf(Z.T @ Z + 1e-9 * np.eye(k))[0]
     Z = Z @ lapack.dtrtri(root)[0]
     leverage = np.vecdot(Z, Z)
-    return (residuals - Z @ (residuals @ Z)) / np.sqrt(1 - np.minimum(leverage, 0.95))
+    return residuals / np.sqrt(1 - np.minimum(leverage, 0.95))
 
 
 def feature_with_variance(
@@ -70,10 +71,10 @@ def feature_with_variance(
     """Name the feature along which the errors' spread grows most, if that is beyond chance.
 
     A coefficient's usual variance is too small when large errors go with large squares of its
-    column. So the test is of that correlation, one-sided, with Bonferroni's correction. The
-    ``fitted`` columns are the likeliest, and so share half of the level among themselves.
+    column. So the test is of that correlation, one-sided, with Bonferroni's correction. Among
+    more columns than rows that has little power, so the ``fitted`` ones share half of the level.
     """
-    sizes = np.abs(residuals) - np.abs(residuals).mean()
+    sizes = np.abs(residuals) / np.abs(residuals).mean() - 1
     scores = _scores(design.X, design.center, 1 / (design.rms * design.scale), sizes)[columns]
     # A factor's reference level has no column, but is, up to sign, the sum of the others.
     factors = {
@@ -87,7 +88,7 @@ def feature_with_variance(
             scores, _scores(sums, np.zeros(len(factors)), np.ones(len(factors)), sizes)
         )
     counts, likely = np.isfinite(scores), np.ones(len(scores), dtype=bool)
-    if len(fitted) < len(columns):
+    if len(columns) >= len(residuals):
         likely[: len(columns)] = np.isin(columns, fitted)
     likely &= counts
     shares = 0.5 / max(counts.sum(), 1) + 0.5 * likely / max(likely.sum(), 1)
@@ -101,7 +102,10 @@ def feature_with_variance(
 
 
 def _scores(X: Any, center: Floats, unit: Floats, sizes: Floats) -> Floats:
-    """Return the standardized correlation of each column's square with some centred values."""
+    """Return the standardized correlation of each column's square with the errors' relative sizes.
+
+    It is −∞ where the square is constant, and 0 where a standard error would hardly change.
+    """
     n, sums = len(sizes), np.zeros((3, X.shape[1]))
     if isinstance(X, np.ndarray):
         _square_sums(X, center, unit, sizes, sums)
@@ -115,6 +119,7 @@ def _scores(X: Any, center: Floats, unit: Floats, sizes: Floats) -> Floats:
     second, fourth, across = sums
     spread = fourth - second**2 / n
     varies = spread > 1e-9 * fourth  # The square of a balanced dummy does not.
+    across = across * (across > _NEGLIGIBLE * second)
     return np.where(varies, across / np.sqrt(np.abs(spread) * np.mean(sizes**2) + 1e-300), -np.inf)
 
 
