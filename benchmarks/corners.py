@@ -92,6 +92,15 @@ def many_selected():
     compare("Lasso at 6000 × 1500, beside the same", lasso(6000, 1500, 1280), easy, 30)
 
 
+def million_rows():
+    for signals in (5, 10):
+        X, y = draw(Linear(n=10**6, p=50, signals=signals, size=0.1))
+        name, call = f"Lasso at 1,000,000 × 50, {signals} signals", partial(selinf.lasso, X, y)
+        call()
+        compare(f"{name}, beside XᵀX", call, partial(np.matmul, X.T, X), 8)
+        report(f"{name}: peak memory", peak_memory(call) / (X.nbytes / 2**20), "of X", 0.5)
+
+
 def beside_lassoinf():
     import peer
 
@@ -171,7 +180,7 @@ def interrupts():
 
 SECTIONS = [
     *(long_chain, correlated_graph, top_fifty, ames, many_selected),
-    *(beside_lassoinf, too_many_edges, first_run, interrupts),
+    *(million_rows, beside_lassoinf, too_many_edges, first_run, interrupts),
 ]
 
 if __name__ == "__main__":

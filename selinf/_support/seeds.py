@@ -25,11 +25,15 @@ def rank_hash(values: Floats) -> list[int]:
     digest = hashlib.blake2b(digest_size=16)
     for column in values.reshape(len(values), -1).T:
         order, ranks = np.argsort(column), np.empty(len(column), dtype="<i8")
-        ranks[order] = np.searchsorted(ordered := column[order], ordered)
+        ordered, places = column[order], np.arange(len(column))
+        places[1:][ordered[1:] == ordered[:-1]] = 0  # Ties all take the rank of the first.
+        ranks[order] = np.maximum.accumulate(places)
         digest.update(ranks.tobytes())
     return [int(word) for word in np.frombuffer(digest.digest(), dtype="<u4")]
 
 
 def stream(entropy: list[int], *key: int) -> np.random.Generator:
     """Return the generator that ``key`` names; different keys give independent ones."""
-    return np.random.default_rng(np.random.SeedSequence(np.array(entropy, np.uint32), spawn_key=key))
+    return np.random.default_rng(
+        np.random.SeedSequence(np.array(entropy, np.uint32), spawn_key=key)
+    )

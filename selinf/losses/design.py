@@ -72,18 +72,20 @@ def summarize_columns(X: Any, weights: Floats | None = None) -> ColumnSummary:
         return ColumnSummary(first + sums[0], sd, sums[2])
 
 
-def weighted_gram(Z: Floats, weights: Floats, center: Floats | None = None) -> Floats:
-    """Return (Z − center)ᵀ diag(weights) (Z − center), with no temporary as large as Z."""
+def weighted_gram(Z: Floats, weights: Floats) -> Floats:
+    """Return Zᵀ diag(weights) Z, with no temporary as large as Z."""
     gram = np.zeros((Z.shape[1], Z.shape[1]))
     for start in range(0, len(Z), 8 * _GRAM_ROWS):
         some = slice(start, start + 8 * _GRAM_ROWS)
-        rows = (Z[some] if center is None else Z[some] - center) * np.sqrt(weights[some, None])
+        rows = Z[some] * np.sqrt(weights[some, None])
         gram += rows.T @ rows
     return gram
 
 
 class Design:
     """The matrix (X − center) / scale, whose columns have root mean square ``rms``."""
+
+    _last_gram: tuple[dict[int, int], Floats, Floats] | None = None  # places, weights, matrix
 
     def __init__(self, X: Any, center: Floats, scale: Floats, rms: Floats) -> None:
         self.X, self.center, self.scale, self.rms = X, center, scale, rms
@@ -109,6 +111,18 @@ class Design:
         """Return some columns as a dense array that the caller may change."""
         shared = self.shared_columns(columns)
         return shared if shared.flags.writeable else shared.copy(order="K")
+
+    def shared_gram(self, columns: Ints, weights: Floats) -> Floats:
+        """Return the weighted inner products of a few columns, which are asked for repeatedly."""
+        wanted = columns.tolist()
+        if self._last_gram is not None:
+            places, known, gram = self._last_gram
+            if all(j in places for j in wanted) and (known is weights or (known == weights).all()):
+                at = np.array([places[j] for j in wanted], dtype=np.int64)
+                return gram.take(at, axis=0).take(at, axis=1)
+        gram = weighted_gram(self.shared_columns(columns), weights)
+        self._last_gram = {j: place for place, j in enumerate(wanted)}, weights, gram
+        return gram.copy()
 
     def _read(self, columns: Ints) -> Floats:
         """Return some columns, fresh from X, as the rows of a new array."""

@@ -139,4 +139,7 @@ class RowSum(NamedTuple):
 
     def derivatives(self, eta: Floats) -> RowDerivatives:
         first, second = self.family.derivatives(eta, self.y)
-        return RowDerivatives(self.weights * first, self.weights * second)
+        flat = (
+            type(self.family) is Gaussian
+        )  # Sharing the weights spares a copy, and a Gram matrix.
+        return RowDerivatives(self.weights * first, self.weights if flat else self.weights * second)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from selinf._support.arrays import Bools, Floats, Ints
 from selinf.losses.clusters import Clusters
-from selinf.losses.design import Design, weighted_gram
+from selinf.losses.design import Design
 from selinf.losses.families import Family, Gaussian, RowDerivatives
 from selinf.losses.loss import Block, Loss
 
@@ -151,10 +151,10 @@ class _LeastSquaresBlock(_LinearBlock):
         loss = self.loss
         Z, pull = self._plain, loss.shares * (loss.offset - loss.y)
         if not loss.intercept:
-            return pull @ Z, weighted_gram(Z, loss.shares)
+            return pull @ Z, loss.design.shared_gram(self.columns, loss.shares)
         gradient, gram = np.empty(Z.shape[1] + 1), np.ones((Z.shape[1] + 1,) * 2)
         gradient[:-1], gradient[-1] = pull @ Z, pull.sum()
-        gram[:-1, :-1] = weighted_gram(Z, loss.shares)
+        gram[:-1, :-1] = loss.design.shared_gram(self.columns, loss.shares)
         gram[-1, :-1] = gram[:-1, -1] = loss.shares @ Z
         return gradient, gram
 
@@ -196,9 +196,14 @@ class LinearExpansion:
         return self.derivatives.gradient @ self.columns(columns)
 
     def hessian(self, rows: Ints | None, columns: Ints) -> Floats:
-        Z = self.columns(columns)
         if rows is columns and isinstance(self.derivatives, RowDerivatives):
-            return weighted_gram(Z, self.derivatives.diagonal)
+            weights = self.derivatives.diagonal
+            gram = self.design.shared_gram(columns, weights)
+            if self._centring is None:
+                return gram
+            means = self._centring @ self.design.shared_columns(columns)
+            return gram - weights.sum() * np.outer(means, means)
+        Z = self.columns(columns)
         curved = self.derivatives.hessian_times(Z)
         if rows is None:
             return self.products(curved)

@@ -25,7 +25,8 @@ from selinf.reference.pieces import (
 )
 from selinf.samplers.measure import GAUSSIAN, Measure, Region
 from selinf.samplers.region import line_limits
-from selinf.selection.noise import RowNoise
+from selinf.selection.noise import RowNoise, SomeRows
+from selinf.targets.estimates import ModelTargets
 from selinf.targets.refit import cholesky_or_none
 
 _BLOCK = 2**20  # numbers in a temporary array
@@ -51,10 +52,10 @@ class _Columns:
     def shifts(self, basis: Floats) -> Floats:
         return basis.T @ self.motion.row_shifts
 
-    def noise(self, basis: Floats) -> Floats:
-        """Return G, where ω = Gᵀξ for a standard normal ξ."""
+    def noise(self, basis: Floats) -> tuple[Floats, Floats]:
+        """Return ω along some vectors, and its covariance."""
         query: Any = self.motion.query
-        return query.noise.loadings(basis, query.expansion)
+        return query.noise.moments(basis, query.expansion)
 
 
 class _Shares:
@@ -74,9 +75,8 @@ class _Shares:
     def shifts(self, basis: Floats) -> Floats:
         return basis.T @ self.motion.targets.influence
 
-    def noise(self, basis: Floats) -> Floats:
-        noise: Any = self.motion.query.noise
-        return noise.tau * basis
+    def noise(self, basis: Floats) -> tuple[Floats, Floats]:
+        return cast(SomeRows, self.motion.query.noise).moments_of_shares(basis)
 
 
 def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
@@ -98,8 +98,8 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     free = basis.shape[1] if stages else 0
     if not spanned:
         basis = _extended(space, basis, wanted[:, len(targets) :])
-    lifted = space.noise(basis) * np.sqrt(targets.dispersion)
-    factor = cholesky_or_none(lifted.T @ lifted)
+    omega, covariance = space.noise(basis)
+    factor = cholesky_or_none(covariance * targets.dispersion)
     if factor is None:
         return None
 
@@ -112,13 +112,22 @@ def row_noise_factor(motion: Motion, stages: list[Stage]) -> Measure | None:
     if basis is not selected or not rates:
         rates.append(np.eye(basis.shape[1] - selected.shape[1], extra))
     moves = rates[0] if len(rates) == 1 else linalg.block_diag(*rates)
-    omega = row_noise.standard() @ lifted
+    omega *= np.sqrt(targets.dispersion)
     if by_rows and stages:  # For Cox and graphs, ω is only nearly a sum over the rows.
         omega[: selected.shape[1]] = np.concatenate(
             [_active_omega(motion, stage) for stage in stages]
         )
     white = linalg.lapack.dtrtri(factor, lower=True)[0] if len(factor) else factor
-    parts = [(white @ omega, -white @ moves, white @ space.shifts(basis))]
+    if (
+        spanned
+        and len(stages) == 1
+        and stages[0].transform is None
+        and isinstance(targets, ModelTargets)
+    ):
+        shifts = targets.shifts_of(stages[0].active_functionals()[0])  # with no pass over the rows
+    else:
+        shifts = space.shifts(basis)
+    parts = [(white @ omega, -white @ moves, white @ shifts)]
     if stages and stages[0].tuning is not None:
         values, by_coef = stages[0].tuning
         by_coef = by_coef @ polars[0][0] @ np.eye(len(polars[0][1]), moves.shape[1])

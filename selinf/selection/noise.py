@@ -7,11 +7,12 @@ ways in which noise can enter the optimality conditions.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from selinf._support.arrays import Bools, Floats
+from selinf.losses.design import weighted_gram
 from selinf.losses.linear import LinearExpansion
 from selinf.losses.loss import Loss
 from selinf.problems.base import Stage
@@ -102,12 +103,8 @@ class RowNoise(Noise, ABC):
         return self.tau**-2
 
     @abstractmethod
-    def standard(self) -> Floats:
-        """Return ξ, whose entries have mean 0 and variance 1."""
-
-    @abstractmethod
-    def loadings(self, basis: Floats, around: LinearExpansion) -> Floats:
-        """Return G."""
+    def moments(self, basis: Floats, around: LinearExpansion) -> tuple[Floats, Floats]:
+        """Return Gᵀξ and its covariance GᵀG; the entries of ξ have mean 0 and variance 1."""
 
 
 @dataclass(eq=False)
@@ -125,12 +122,10 @@ class NoisyResponse(RowNoise):
     def score_variance(self, plain: Floats) -> Floats:
         return plain * (1 + self.tau**2)
 
-    def standard(self) -> Floats:
-        return -self.draw * np.sqrt(self.loss.weights) / self.sd
-
-    def loadings(self, basis: Floats, around: LinearExpansion) -> Floats:
-        weights = self.loss.weights
-        return (self.sd * np.sqrt(weights) / weights.sum())[:, None] * basis
+    def moments(self, basis: Floats, around: LinearExpansion) -> tuple[Floats, Floats]:
+        loss: Any = self.loss
+        gram = weighted_gram(basis, loss.shares)
+        return -(self.draw * loss.shares) @ basis, self.sd**2 / loss.total_weight * gram
 
     def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise:
         assert lines.response is not None
@@ -149,11 +144,12 @@ class SomeRows(RowNoise):
     def shown(self) -> Bools:
         return self.used
 
-    def standard(self) -> Floats:
-        return self.xi
+    def moments(self, basis: Floats, around: LinearExpansion) -> tuple[Floats, Floats]:
+        return self.moments_of_shares(around.shares_along(basis))
 
-    def loadings(self, basis: Floats, around: LinearExpansion) -> Floats:
-        return self.tau * around.shares_along(basis)
+    def moments_of_shares(self, shares: Floats) -> tuple[Floats, Floats]:
+        """Return the same for vectors that are the rows' shares in a gradient already."""
+        return self.tau * self.xi @ shares, self.tau**2 * (shares.T @ shares)
 
     def along(self, lines: Lines, shares: Floats, stages: list[Stage]) -> LineNoise:
         """U is the estimate on the rows that are shown, by one Newton step."""

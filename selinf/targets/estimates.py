@@ -59,12 +59,6 @@ class Targets(ABC):
         """The rows' parts that, through their shares in the gradient, move the scores."""
         return self.shares
 
-    @cached_property
-    def fitted(self) -> Floats:
-        """The direction in which each target moves the linear predictor."""
-        assert isinstance(self.refit.expansion, LinearExpansion)
-        return self.refit.expansion.columns(self.columns) @ self.pulls
-
     @abstractmethod
     def row_shifts(self, around: LinearExpansion) -> Floats:
         """Return D such that a unit of each x moves the score of any column z by zᵀD."""
@@ -88,7 +82,8 @@ class Targets(ABC):
         """Return the number of rows that each estimate in effect rests on."""
         if not isinstance(self.refit.expansion, LinearExpansion):
             return np.full(len(self), np.inf)
-        parts = self.refit.expansion.derivatives.diagonal[:, None] * self.fitted**2
+        parts = (self.refit.expansion.columns(self.columns) @ self.pulls) ** 2
+        parts *= self.refit.expansion.derivatives.diagonal[:, None]
         parts /= np.maximum(parts.max(axis=0, initial=0.0), 1e-300)
         return parts.sum(axis=0) ** 2 / np.maximum(np.sum(parts**2, axis=0), 1.0)
 
@@ -100,21 +95,18 @@ class ModelTargets(Targets):
 
     def __init__(self, estimators: Estimators, dispersion: float, share: float = 1.0) -> None:
         """The refit has ``share`` of the rows."""
-        expansion: Any = estimators.refit.expansion
-        fitted = (estimators.pulls.T @ expansion.columns(estimators.columns).T).T  # column-major
-        curved = expansion.derivatives.hessian_times(fitted)
-        curved *= dispersion * estimators.dispersion
-        super().__init__(estimators, np.sqrt(np.maximum(np.vecdot(fitted.T, curved.T), 0.0)))
-        unit = self.signs / np.maximum(self.std_error, 1e-300)
-        fitted *= unit
-        curved *= unit
-        self.fitted, self._curved = fitted, curved
-        self._share: Floats | float = share
+        columns, pulls = estimators.columns, estimators.pulls
+        scale = dispersion * estimators.dispersion
+        covariance = scale * pulls.T @ estimators.refit.expansion.hessian(columns, columns) @ pulls
+        super().__init__(estimators, np.sqrt(np.maximum(covariance.diagonal(), 0.0)))
+        unit = self.signs / np.maximum(self.std_error, 1e-150)
+        self._correlation = covariance * unit * unit[:, None]
+        self._line = self.pulls * (scale * share)  # the coefficients' move along each x
 
     def rescale(self, std_error: Floats) -> None:
         """Take other standard errors, but keep each line's direction and the correlations."""
         ratio = std_error / np.maximum(self.std_error, 1e-300)
-        self.pulls, self._share = self.pulls / np.maximum(ratio, 1e-300), self._share * ratio
+        self.pulls, self._line = self.pulls / np.maximum(ratio, 1e-300), self._line * ratio
         self.std_error = std_error
 
     def at_least(self, std_error: Floats | None) -> Self:
@@ -124,7 +116,14 @@ class ModelTargets(Targets):
         return self
 
     def row_shifts(self, around: LinearExpansion) -> Floats:
-        return self._curved if np.all(self._share == 1) else self._share * self._curved
+        own: Any = self.refit.expansion
+        return own.derivatives.hessian_times((self._line.T @ own.columns(self.columns).T).T)
+
+    def shifts_of(self, columns: Ints) -> Floats:
+        """Return some rows of ``score_shifts``, among which are all of the targets' columns."""
+        places = {column: place for place, column in enumerate(columns.tolist())}
+        hessian = self.refit.expansion.hessian(columns, columns)
+        return hessian[:, [places[column] for column in self.columns.tolist()]] @ self._line
 
     def correlation(self) -> Floats:
-        return self.fitted.T @ self._curved
+        return self._correlation

@@ -114,9 +114,12 @@ def _independent(
     if loss.family.shift_invariant:  # A row that is never at risk of an event tells nothing.
         shares = shares * (loss.likelihood.derivatives(loss.offset).diagonal > 0)
         shares /= shares.sum()
-    if loss.strata is not None:
-        Z = loss.within_strata(Z, shares)
-    gram = weighted_gram(Z, shares, shares @ Z if loss.centred else None) / rms / rms[:, None]
+    if loss.strata is None:
+        means = shares @ Z * loss.centred
+        gram = loss.design.shared_gram(columns, shares) - np.outer(means, means)
+    else:
+        gram = weighted_gram(loss.within_strata(Z, shares), shares)
+    gram /= np.outer(rms, rms)
     if cholesky_or_none(gram, np.ones(len(columns))) is not None:
         return columns, {}, {}
     left, kept, aliased = gram.copy(), list[int](), {}
