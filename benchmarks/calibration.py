@@ -94,7 +94,10 @@ def first_fit(case):
 def how(case, fit):
     if model := getattr(case, "options", {}).get("model"):
         yield model
-    yield fit.method + f" given the {fit.given}" * (fit.method == "rerun")
+    if fit.controls is not None:
+        yield "double selection"
+    else:
+        yield fit.method + f" given the {fit.given}" * (fit.method == "rerun")
     if "as given" in " ".join(str(fit).split()):
         yield "σ known"
 

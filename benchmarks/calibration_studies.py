@@ -246,9 +246,9 @@ def _stratified(data, rng):
 
 def studies():
     band = {"band": (0.885, 0.93), "share": 0.4}
-    yield Call("effect, 200 × 300", Confounded(200, 300, "gaussian"), _effect, **band)
+    yield Call("effect, 200 × 300", Confounded(200, 300, "gaussian"), _effect, "none", **band)
     for family in ["binomial", "poisson", "cox"]:
-        yield Call("effect, 1000 × 20", Confounded(1000, 20, family), _effect, **band)
+        yield Call("effect, 1000 × 20", Confounded(1000, 20, family), _effect, "none", **band)
     wide = Linear(n=100, p=200, signals=5, size=0.5, correlation=0.5, places="random")
     yield call(
         "lasso, full target, p = 2n",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from selinf._support.arrays import Floats, Ints
+from selinf._support.arrays import Ints
 from selinf._support.checks import (
     check_choice,
     check_count,
@@ -29,6 +29,7 @@ from selinf.results.posterior import Posterior
 from selinf.selection.data import Data, family_name
 from selinf.selection.exploration import Exploration, hand_out
 from selinf.selection.information import information_left
+from selinf.selection.peeking import PeekGuard
 from selinf.selection.queries import Query
 from selinf.selection.randomizers import (
     Randomizer,
@@ -137,8 +138,7 @@ class Analysis(Report):
         self._entropy = entropy_from(rng)
         self._selections: list[Selection] = []
         self._queries: list[Query] = []
-        self._shown: Ints | None = None  # the features of the latest results
-        self._allowed: set[Any] = set()  # questions that results can no longer have influenced
+        self._guard = PeekGuard()
 
     @property
     def queries(self) -> list[Query]:
@@ -176,7 +176,8 @@ class Analysis(Report):
             problem, choose_randomizer(randomizer, self._data.family), among, draw, prespecified
         )
         if prespecified:
-            self._allowed |= {_question(query.columns), _question(self._columns(None))}
+            self._guard.allow(query.columns)
+            self._guard.allow(self._columns(None))
         return self._queries[-1]
 
     def explore(
@@ -211,11 +212,7 @@ class Analysis(Report):
         draw: Any,
         prespecified: bool,
     ) -> Selection:
-        if self._shown is not None and not prespecified:
-            raise ValueError(
-                "Results have been shown, so a new query could have been chosen by them, which "
-                "cannot be accounted for. If it was planned beforehand, pass prespecified=True."
-            )
+        self._guard.check_query(prespecified)
         data = self._data
         self._check_data()
         among = np.arange(data.loss.size) if among is None else among
@@ -287,14 +284,13 @@ class Analysis(Report):
             if contrasts is None
             else read_contrasts(contrasts, self._data.features, columns)[1]
         )
-        question = _question(columns, matrix)
-        self._check_unseen(question, prespecified)
+        self._guard.check(columns, prespecified, matrix)
         options = Options(
             target, model, given, method, features is not None or contrasts is not None
         )
         setting = self._model(columns, options)
         fit = infer(setting, contrasts, tol, confidence_level, self._seed(rng, _INFER))
-        self._record(columns, question)
+        self._guard.record(columns, matrix)
         return fit
 
     def _infer_exposures(
@@ -336,12 +332,12 @@ class Analysis(Report):
             As in ``infer``.
         """
         columns = self._columns(features)
-        self._check_unseen(_question(columns), prespecified)
+        self._guard.check(columns, prespecified)
         setting = self._model(columns, Options(target, model, "outcome", "mle"))
         result = posterior(
             setting, prior, draws, chains, self._seed(rng, _POSTERIOR), confidence_level
         )
-        self._record(columns, _question(columns))
+        self._guard.record(columns)
         return result
 
     def sample(
@@ -383,15 +379,12 @@ class Analysis(Report):
         ):
             raise ValueError("Give sample either one feature, or null_features alone.")
         value = check_finite("value", value)
-        if in_full or features is not None or self._shown is None:
+        if in_full or features is not None or self._guard.shown is None:
             columns = self._columns(null_features if in_full else features)
         else:
-            columns = self._shown
-        question = _question(columns)
-        if not (
-            in_full and any(question == _question(query.columns) for query in self._selections)
-        ):
-            self._check_unseen(question, prespecified)
+            columns = self._guard.shown
+        selected = any(set(columns.tolist()) == set(query.columns) for query in self._selections)
+        self._guard.check(columns, prespecified or (in_full and selected))
         place = None
         if not in_full:
             found = self._data.features.resolve([feature], "feature")
@@ -403,7 +396,7 @@ class Analysis(Report):
         model = model or ("selected" if in_full else "auto")
         setting = self._model(columns, Options(target, model, "outcome", "mcmc", True, in_full))
         result = draw_under_null(setting, place, value, chains, draws, self._seed(rng, _SAMPLE))
-        self._record(columns, question)
+        self._guard.record(columns)
         return result
 
     def _check_data(self) -> None:
@@ -421,18 +414,6 @@ class Analysis(Report):
                 return whole_terms(self._data.dataset, query.columns)
         raise ValueError("There is nothing to test: call select first, or give features.")
 
-    def _check_unseen(self, question: Any, prespecified: bool) -> None:
-        if self._shown is not None and not prespecified and question not in self._allowed:
-            raise ValueError(
-                "Results have been shown, so these features or contrasts could have been chosen by "
-                "them, which cannot be accounted for. If they were planned beforehand, pass "
-                "prespecified=True."
-            )
-
-    def _record(self, columns: Ints, question: Any) -> None:
-        self._shown = columns
-        self._allowed |= {question, _question(columns)}
-
     def _seed(self, rng: Any, purpose: int) -> list[int]:
         entropy = self._entropy if rng is None else entropy_from(rng)
         return [*entropy, *self._data.seed_words, purpose]
@@ -446,7 +427,7 @@ class Analysis(Report):
         """Draw the graph of data, noise, selections and target."""
         from selinf.results.plots.flow import plot_flow
 
-        return plot_flow(self._data, self._selections, self._shown, ax)
+        return plot_flow(self._data, self._selections, self._guard.shown, ax)
 
     def _report(self) -> tuple[str, list[str], list[pd.DataFrame]]:
         notes = [
@@ -457,7 +438,7 @@ class Analysis(Report):
             f"Information left for inference: at least {100 * self.information_left:.3g}%, and "
             "more where the selection was clear-cut."
         )
-        if self._shown is not None:
+        if self._guard.shown is not None:
             notes.append("Results have been shown: new queries or features must be prespecified.")
         return f"Analysis by {describe_data(self._data)}", notes, []
 
@@ -467,8 +448,3 @@ class OneCall(Analysis):
 
     def _check_data(self) -> None:
         pass
-
-
-def _question(columns: Any, contrasts: Floats | None = None) -> Any:
-    weights = None if contrasts is None else contrasts[np.argsort(columns)].tobytes()
-    return tuple(np.sort(columns).tolist()), weights

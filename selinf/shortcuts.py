@@ -63,7 +63,8 @@ def _start(
     )
 
 
-def _select_and_infer(kind: Any, X: Any, y: Any, options: dict[str, Any]) -> Fit:
+def select_and_infer(kind: Any, X: Any, y: Any, options: dict[str, Any]) -> Fit:
+    """Deal the options out to an analysis, a problem of this kind and the inference; run them."""
     names = {field.name for field in fields(kind)}
     own, settings, select, infer = _sorted_options(options, _ANALYSIS, names, _SELECT, _INFER)
     problem = kind(**settings)
@@ -94,7 +95,7 @@ def lasso(X: Any, y: Any = None, lam: float | str | None = None, **options: Any)
     >>> bool(fit.table.loc["bmi", "pvalue"] < 0.001)
     True
     """
-    return _select_and_infer(Lasso, X, y, {"lam": lam, **options})
+    return select_and_infer(Lasso, X, y, {"lam": lam, **options})
 
 
 def group_lasso(
@@ -111,7 +112,7 @@ def group_lasso(
     >>> fit.group_table.index.tolist()
     ['b']
     """
-    return _select_and_infer(GroupLasso, X, y, {"groups": groups, "lam": lam, **options})
+    return select_and_infer(GroupLasso, X, y, {"groups": groups, "lam": lam, **options})
 
 
 def forward_stepwise(X: Any, y: Any = None, steps: int | None = None, **options: Any) -> Fit:
@@ -125,7 +126,7 @@ def forward_stepwise(X: Any, y: Any = None, steps: int | None = None, **options:
     >>> selinf.forward_stepwise(X, X[:, 3] - 2 * X[:, 7] + rng.normal(size=100), steps=2).selected
     [7, 3]
     """
-    return _select_and_infer(ForwardStepwise, X, y, {"steps": steps, **options})
+    return select_and_infer(ForwardStepwise, X, y, {"steps": steps, **options})
 
 
 def stepwise(
@@ -141,7 +142,7 @@ def stepwise(
     >>> selinf.stepwise(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), "bic").selected
     [1, 3]
     """
-    return _select_and_infer(
+    return select_and_infer(
         Stepwise, X, y, {"criterion": criterion, "direction": direction, **options}
     )
 
@@ -157,7 +158,7 @@ def slope(X: Any, y: Any = None, lam: Any = None, **options: Any) -> Fit:
     >>> selinf.slope(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), fdr=0.01).selected
     [1, 3]
     """
-    return _select_and_infer(Slope, X, y, {"lam": lam, **options})
+    return select_and_infer(Slope, X, y, {"lam": lam, **options})
 
 
 def sqrt_lasso(X: Any, y: Any = None, lam: float | None = None, **options: Any) -> Fit:
@@ -171,7 +172,7 @@ def sqrt_lasso(X: Any, y: Any = None, lam: float | None = None, **options: Any) 
     >>> selinf.sqrt_lasso(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), 0.3).selected
     [1, 3]
     """
-    return _select_and_infer(SqrtLasso, X, y, {"lam": lam, **options})
+    return select_and_infer(SqrtLasso, X, y, {"lam": lam, **options})
 
 
 def adaptive_lasso(X: Any, y: Any = None, lam: float | None = None, **options: Any) -> Fit:
@@ -185,7 +186,7 @@ def adaptive_lasso(X: Any, y: Any = None, lam: float | None = None, **options: A
     >>> selinf.adaptive_lasso(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), 0.3).selected
     [1, 3]
     """
-    return _select_and_infer(AdaptiveLasso, X, y, {"lam": lam, **options})
+    return select_and_infer(AdaptiveLasso, X, y, {"lam": lam, **options})
 
 
 def lar(X: Any, y: Any = None, steps: int | None = None, **options: Any) -> Fit:
@@ -199,7 +200,7 @@ def lar(X: Any, y: Any = None, steps: int | None = None, **options: Any) -> Fit:
     >>> selinf.lar(X, X[:, 3] - 2 * X[:, 1] + rng.normal(size=100), 2).selected
     [1, 3]
     """
-    return _select_and_infer(Lar, X, y, {"steps": steps, **options})
+    return select_and_infer(Lar, X, y, {"steps": steps, **options})
 
 
 def marginal_screening(
@@ -215,7 +216,7 @@ def marginal_screening(
     >>> selinf.marginal_screening(X, X[:, 3] - X[:, 7] + rng.normal(size=100), k=2).selected
     [3, 7]
     """
-    return _select_and_infer(MarginalScreening, X, y, {"k": k, "threshold": threshold, **options})
+    return select_and_infer(MarginalScreening, X, y, {"k": k, "threshold": threshold, **options})
 
 
 def graphical_lasso(X: Any, lam: float | None = None, **options: Any) -> Fit:
@@ -229,7 +230,7 @@ def graphical_lasso(X: Any, lam: float | None = None, **options: Any) -> Fit:
     >>> selinf.graphical_lasso(X, lam=0.3).selected
     [(0, 2)]
     """
-    return _select_and_infer(GraphicalLasso, X, None, {"lam": lam, **options})
+    return select_and_infer(GraphicalLasso, X, None, {"lam": lam, **options})
 
 
 def after(selector: Any, X: Any, y: Any = None, **options: Any) -> Fit:
@@ -254,7 +255,7 @@ def after(selector: Any, X: Any, y: Any = None, **options: Any) -> Fit:
     [3]
     """
     usual = {"target": "full"} | ({} if "holdout" in options else {"randomizer": None})
-    return _select_and_infer(Selector, X, y, usual | options | {"select": selector})
+    return select_and_infer(Selector, X, y, usual | options | {"select": selector})
 
 
 def effect(X: Any, y: Any = None, exposure: Any = None, **options: Any) -> Fit:

@@ -9,7 +9,7 @@ from selinf.extensions.extras import require
 from selinf.extensions.regreg_loss import RegregLoss
 from selinf.extensions.regreg_penalty import RegregPenalty
 from selinf.results.fit import Fit
-from selinf.shortcuts import _select_and_infer
+from selinf.shortcuts import select_and_infer
 
 
 def from_regreg(loss: Any, penalty: Any, **options: Any) -> Fit:
@@ -43,4 +43,4 @@ def from_regreg(loss: Any, penalty: Any, **options: Any) -> Fit:
     for name in options.keys() & {"family", "atom"}:
         raise TypeError(f"There is no option {name!r}: it comes from the regreg objects.")
     usual = {"intercept": False, "standardize": False, "family": family, "atom": penalty}
-    return _select_and_infer(RegregPenalty, X, family.y, usual | options)
+    return select_and_infer(RegregPenalty, X, family.y, usual | options)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg, special
 
-from selinf._support.arrays import Bools, Floats
-from selinf.inference.few_rows import TOO_FEW, can_widen, least_errors, thin_rows
+from selinf._support.arrays import Floats
 from selinf.inference.model import Model
 from selinf.inference.selective_laws import group_log_odds, selective_pivots
 from selinf.inference.summary import describe, describe_rare
+from selinf.inference.testable import lost_rows, triage
 from selinf.inputs.dataset import ModelTerm
 from selinf.results.fit import Fit
 from selinf.results.pivot_rows import PivotRows
@@ -29,23 +29,9 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         names, matrix = read_contrasts(contrasts, data.features, model.features)
         weights = weights @ matrix
     sigma = model.sigma if names else data.given_sigma
-    sides = np.zeros(len(names))  # where a row's estimate is infinite, its sign
-    if contrasts is None and model.method != "mle":
-        sides[:] = [model.separating.get(column, 0.0) for column in model.features.tolist()]
-    targets = model.targets(weights * ((sides != 0) | ~_lost(model, weights)), sigma)
-    reasons = find_not_estimable(model, targets, weights)
-    for row in list(reasons) if contrasts is None else []:  # A user's selector may pick any column.
-        if why := data.features.set_aside.get(model.features[row]):
-            reasons[row] = f"it was set aside ({why})"
-    thin = thin_rows(model, targets, weights) if reasons and can_widen(model) else []
-    widened = [row for row in thin if reasons[row] == TOO_FEW or sides[row]]
-    tested = np.ones(len(names), dtype=bool)
-    tested[list(reasons)], tested[widened] = False, True
-    rows = np.flatnonzero(tested | (sides != 0))
-    naive = _naive(model, weights, targets, sigma)
-    least = least_errors(model, targets, weights, widened)
-    if reasons or least is not None:
-        targets = model.targets(weights[:, rows], sigma, None if least is None else least[rows])
+    every, rows, targets, reasons, widened, sides = triage(
+        model, weights, sigma, by_feature=contrasts is None
+    )
     own = model.features[rows] if contrasts is None else None
     pivots, given_set, held_whole = selective_pivots(
         model, targets, rows, len(names), tol, seed, own
@@ -81,7 +67,7 @@ def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int
         },
         groups={name: [names[row] for row in members] for name, members in groups.items()},
         _pivots=pivots,
-        _naive=naive,
+        _naive=_naive(model, weights, every, sigma),
         _group_tests=_group_tests(model, groups, weights, reasons, tol, seed),
         _notes=describe(model, len(names), held_whole)
         + describe_rare(
@@ -131,28 +117,12 @@ def _curves(
     return curves
 
 
-def find_not_estimable(model: Model, targets: Targets, weights: Floats) -> dict[int, str]:
-    """Return the reason for each row that the normal approximation cannot serve."""
-    reasons = dict.fromkeys(thin_rows(model, targets, weights), TOO_FEW)
-    for row in np.flatnonzero(~(targets.std_error > 0)).tolist():
-        reasons[row] = "the rows that it rests on are fitted perfectly"
-    for column, reason in (model.plain_refit.lost | model.lost).items():
-        reasons |= dict.fromkeys(np.flatnonzero(weights[model.columns == column]).tolist(), reason)
-    return reasons
-
-
-def _lost(model: Model, weights: Floats) -> Bools:
-    """Mark the contrasts that have no estimate even on all the rows."""
-    lost = model.plain_refit.lost
-    return weights[[column in lost for column in model.columns.tolist()]].any(axis=0)
-
-
 def _naive(model: Model, weights: Floats, targets: Targets, used_sigma: float | None) -> Floats:
     """Return the estimates, standard errors and p-values of the ordinary refit."""
     if not len(targets):
         return np.empty((3, 0))
     sigma, freedom = model.plain_sigma()
-    lost = _lost(model, weights)
+    lost = lost_rows(model, weights)
     targets = model.plain_targets(weights * ~lost, targets, used_sigma)
     estimate = targets.estimate
     std_error = targets.std_error * (sigma / used_sigma if sigma and used_sigma else 1.0)

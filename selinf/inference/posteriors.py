@@ -10,11 +10,11 @@ from selinf._support.checks import check_count, check_fraction
 from selinf._support.errors import ConvergenceError
 from selinf._support.progress import LateBar
 from selinf._support.seeds import stream
-from selinf.inference.fits import find_not_estimable
 from selinf.inference.likelihood import Joint, joint_likelihood, maximize
 from selinf.inference.model import Model
 from selinf.inference.priors import read_priors, tabulate
 from selinf.inference.summary import describe
+from selinf.inference.testable import find_not_estimable
 from selinf.results.posterior import Posterior
 from selinf.samplers.hamiltonian import Point, log_posterior, run_chain
 from selinf.samplers.joint_likelihood import fresh_approximation, information

@@ -5,6 +5,7 @@ import numpy as np
 from selinf._support.arrays import Bools, Floats, Ints
 from selinf.losses.loss import Loss
 from selinf.problems.base import Stage
+from selinf.problems.gram import Gram
 from selinf.problems.reruns import DIFFERS, HAS_FEATURE, SAME_OUTCOME, SAME_SET, Lines, outwards
 from selinf.problems.solver import Penalty
 from selinf.problems.walking import ENTERS, Groups, Part, walk
@@ -28,25 +29,21 @@ class PenalizedRerun:
         self._levels, self._positive = stage.upper[self._starts[:-1]], penalty.positive
         self._ridge, self._coef = penalty.ridge[columns], np.zeros(len(columns))
         self._coef[stage.active] = stage.coef
-        self._around, self._lines = loss.expand(stage.point), lines
+        around, self._lines = loss.expand(stage.point), lines
         self._moves = np.ascontiguousarray(stage.scores(lines.scores).T)
-        self._places, self._hessian = np.full(len(columns), -1), np.empty((0, len(columns)))
+        self._hessian = Gram(len(columns), lambda new: around.hessian(None, columns[new])[columns])
         self._selected = np.bincount(self._owners[stage.active], minlength=len(self._sizes)) > 0
         plain = (self._sizes == 1) & (self._levels > 0)
         self._observed = np.where(plain, np.sign(self._coef[self._starts[:-1]]), self._selected)
         self._on_selected = self._restricted(self._selected)
         # The optimality conditions give the gradient at the solution, ω included.
         self._gradient = -stage.subgradient - self._ridge * self._coef
-        self._gradient -= stage.coef @ self._hessian[self._places[stage.active]]
+        self._gradient -= stage.coef @ self._hessian.rows[self._hessian.slots[stage.active]]
 
     def _restricted(self, groups: Bools) -> Part:
         members, numbers = groups[self._owners].nonzero()[0], groups.nonzero()[0]
-        new = members[self._places[members] < 0]
-        if len(new):
-            self._places[new] = len(self._hessian) + np.arange(len(new))
-            rows = self._around.hessian(None, self._columns[new])[self._columns].T
-            self._hessian = np.vstack([self._hessian, rows])
-        hessian = self._hessian.take(self._places[members], axis=0)
+        slots = self._hessian.fetch(members)
+        hessian = self._hessian.rows.take(slots, axis=0)
         gram, starts = hessian.take(members, axis=1), np.zeros(len(numbers) + 1, dtype=np.int64)
         gram.flat[:: len(members) + 1] += self._ridge[members]
         starts[1:] = self._sizes[numbers].cumsum()
@@ -65,7 +62,7 @@ class PenalizedRerun:
         own = self._owners[np.flatnonzero(self._columns == self._lines.features[line])[0]]
         if self._levels[own] == 0:
             return np.ones(len(shifts), dtype=bool)
-        groups = np.bincount(self._owners, self._places >= 0) > 0
+        groups = np.bincount(self._owners, self._hessian.slots >= 0) > 0
         while True:
             groups[own] = False
             enters = self._states(self._restricted(groups), line, shifts) == ENTERS

@@ -12,10 +12,10 @@ import numpy as np
 from selinf._support.arrays import Floats
 from selinf._support.compiling import compiled, compiled_inline, compiled_leaf
 from selinf._support.numerics import add_scaled, cholesky, dot, normal_edges
-from selinf.samplers.propagation import Sites, _covariance_with, _Fit, _sweep
+from selinf.samplers.propagation import SiteFit, Sites, covariance_with, sweep_sites
 
 _SWEEPS = 200
-Approximation = _Fit
+Approximation = SiteFit
 
 
 class Likelihood(NamedTuple):
@@ -50,7 +50,9 @@ def standard_sites(vectors: Floats, lower: Floats, upper: Floats, blur: Floats) 
 def fresh_approximation(sites: Sites) -> Approximation:
     """Return the approximation that ignores every constraint."""
     size, count = len(sites.mean), len(sites.lower)
-    return _Fit(np.eye(size), np.zeros(size), np.zeros((count, 2)), np.zeros(count), np.zeros(size))
+    return SiteFit(
+        np.eye(size), np.zeros(size), np.zeros((count, 2)), np.zeros(count), np.zeros(size)
+    )
 
 
 @compiled_leaf
@@ -71,7 +73,7 @@ def refit_at(
         fit.mean[i] += dot(fit.column, fit.covariance[i])
     settled = False
     for _ in range(_SWEEPS):
-        settled = _sweep(sites, fit) < tolerance
+        settled = sweep_sites(sites, fit) < tolerance
         if settled:
             break
     for i in range(len(theta)):
@@ -104,7 +106,7 @@ def log_likelihood(likelihood: Likelihood, fit: Approximation, theta: Floats) ->
         precision, linear = fit.factors[site, 0], fit.factors[site, 1]
         if precision == 0:
             continue
-        variance = _covariance_with(sites, fit.covariance, site, fit.column)
+        variance = covariance_with(sites, fit.covariance, site, fit.column)
         centre = dot(fit.mean, sites.vectors[site])
         inflation = 1 / max(1 - precision * variance, 1e-12)
         cavity, cavity_centre = variance * inflation, (centre - linear * variance) * inflation

@@ -38,7 +38,7 @@ class Sites(NamedTuple):
     reach: Floats  # the standard deviation of each site under the Gaussian, blur included
 
 
-class _Fit(NamedTuple):
+class SiteFit(NamedTuple):
     """The approximation, which sweeps update in place."""
 
     covariance: Floats
@@ -49,7 +49,7 @@ class _Fit(NamedTuple):
 
 
 @compiled_inline
-def _covariance_with(sites: Sites, covariance: Floats, site: int, column: Floats) -> float:
+def covariance_with(sites: Sites, covariance: Floats, site: int, column: Floats) -> float:
     """Store the covariance of δ with a site, and return the site's variance."""
     if site < len(column):
         for i in range(len(column)):
@@ -61,7 +61,7 @@ def _covariance_with(sites: Sites, covariance: Floats, site: int, column: Floats
 
 
 @compiled_leaf
-def _sweep(sites: Sites, fit: _Fit) -> float:
+def sweep_sites(sites: Sites, fit: SiteFit) -> float:
     """Refit each site's factor in turn, and return the largest change."""
     covariance, mean, factors, offsets, column = fit
     k, largest = len(mean), 0.0
@@ -71,7 +71,7 @@ def _sweep(sites: Sites, fit: _Fit) -> float:
         precision, linear = factors[site, 0], factors[site, 1]
         if precision == 0 and min(centre - low, high - centre) > _FAR * sites.reach[site]:
             continue
-        variance = _covariance_with(sites, covariance, site, column)
+        variance = covariance_with(sites, covariance, site, column)
         inflation = 1 / max(1 - precision * variance, 1e-12)
         cavity, cavity_centre = variance * inflation, (centre - linear * variance) * inflation
         sd = math.sqrt(cavity + sites.blur[site])
@@ -92,7 +92,7 @@ def _sweep(sites: Sites, fit: _Fit) -> float:
 
 
 @compiled
-def _neglected(sites: Sites, fit: _Fit) -> float:
+def _neglected(sites: Sites, fit: SiteFit) -> float:
     """Return the leading term of log w that the method leaves out (Opper et al. 2013).
 
     It pairs the sites' skewnesses, and is large where several constraints say the same thing.
@@ -104,7 +104,7 @@ def _neglected(sites: Sites, fit: _Fit) -> float:
         precision, linear = factors[site, 0], factors[site, 1]
         if precision * sites.reach[site] ** 2 < 1e-3:
             continue
-        variance = _covariance_with(sites, covariance, site, column)
+        variance = covariance_with(sites, covariance, site, column)
         inflation = 1 / max(1 - precision * variance, 1e-12)
         centre = (dot(mean, sites.vectors[site]) - linear * variance) * inflation + offsets[site]
         sd = math.sqrt(variance * inflation + sites.blur[site])
@@ -128,17 +128,17 @@ def _neglected(sites: Sites, fit: _Fit) -> float:
 
 
 @compiled
-def _settle(sites: Sites, fit: _Fit) -> float:
+def _settle(sites: Sites, fit: SiteFit) -> float:
     """Sweep until the factors settle, and return the neglected term, or NaN if they do not."""
     for _ in range(_SWEEPS):
-        if _sweep(sites, fit) < _SETTLED:
+        if sweep_sites(sites, fit) < _SETTLED:
             return _neglected(sites, fit)
     return math.nan
 
 
 @compiled_leaf
 def _advance(
-    sites: Sites, fit: _Fit, target: int, step: float, total: Floats
+    sites: Sites, fit: SiteFit, target: int, step: float, total: Floats
 ) -> tuple[float, float]:
     """Return the slope and curvature of log w, then move x by ``step`` with the factors fixed."""
     covariance, mean, factors, offsets, column = fit
@@ -169,7 +169,7 @@ def propagated_slopes(sites: Sites, targets: Ints, x: Floats) -> Floats:
     """
     k, count = len(sites.mean), len(sites.lower)
     results, total = np.zeros((len(x), 3)), np.zeros(k)
-    origin = _Fit(
+    origin = SiteFit(
         sites.covariance.copy(),
         sites.mean.copy(),
         np.zeros((count, 2)),
@@ -178,7 +178,9 @@ def propagated_slopes(sites: Sites, targets: Ints, x: Floats) -> Floats:
     )
     at_origin = _settle(sites, origin)
     for job in range(len(x)):
-        fit = _Fit(origin[0].copy(), origin[1].copy(), origin[2].copy(), np.zeros(count), origin[4])
+        fit = SiteFit(
+            origin[0].copy(), origin[1].copy(), origin[2].copy(), np.zeros(count), origin[4]
+        )
         _advance(sites, fit, targets[job], x[job], total)
         neglected = _settle(sites, fit) if x[job] != 0 else at_origin
         slope, results[job, 2] = _advance(sites, fit, targets[job], _STEP, total)
