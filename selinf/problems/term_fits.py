@@ -61,9 +61,9 @@ class Neighbourhood:
         return self._fit(own[stays[: len(own)]], self._Z[:, stays], coef, factor, tolerance)
 
     def _deviance(self, eta: Floats) -> float:
-        with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
-            return float(self._scale * (self._loss.likelihood.value(eta) - self._saturated))
+        return float(self._scale * (self._loss.likelihood.value(eta) - self._saturated))
 
+    @np.errstate(all="ignore")  # A trial step may overflow, and is then shortened or given up.
     def _fit(
         self, columns: Ints, Z: Floats, coef: Floats | None, factor: Floats | None, tolerance: float
     ) -> Fitted:
