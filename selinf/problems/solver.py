@@ -186,7 +186,8 @@ def _minimize(
             continue
         step = trial - coef
         fall = step @ gram @ step
-        scale = max(scale, fall)
+        # A loss can be near 0 because its terms cancel, and its rounding error is then theirs.
+        scale = max(scale, fall, 0.01 * coef @ gram @ coef)
         if fall <= max(tolerance, _FLAT) * scale and not damping:
             # Under separation the loss flattens too, but the fit goes on moving by whole units.
             settled = block.moved(step).max() <= 0.01 * max(1.0, block.moved(coef).max() / 100)

@@ -1,6 +1,7 @@
 """Solutions against cvxpy, regreg, scikit-learn and statsmodels; ψ; the group determinant."""
 
 import tracemalloc
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from sklearn import covariance, linear_model
 
 import selinf
+from selinf.problems.solver import null_solution
 from selinf.reference.pieces import stage_determinant
 
 N, P = 60, 8
@@ -233,3 +235,15 @@ def test_changing_x_in_place_never_reaches_the_result(n):
     else:
         with pytest.raises(ValueError, match="changed in place"):
             analysis.infer()
+
+
+def test_a_poisson_loss_whose_minimum_is_near_zero():
+    """With a mean count of e, its two terms cancel."""
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        y, weights = rng.poisson(np.e, 400), rng.uniform(0.9, 1.1, 400)
+        mean = np.average(y, weights=weights)
+        offset = np.full(400, 10 ** rng.uniform(-5, -3))
+        analysis = selinf.Analysis(np.arange(400.0)[:, None], y, "poisson")
+        loss = replace(analysis._data.loss, y=y * np.e / mean, weights=weights, offset=offset)
+        assert null_solution(loss).point[-1] == pytest.approx(1 - offset[0], abs=1e-9)
