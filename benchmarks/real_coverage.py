@@ -39,8 +39,8 @@ def price_of_auto():
         return {model: selinf.lasso(data.X, data.y, model=model) for model in ["auto", "saturated"]}
 
     print_header("Equal variances", "Mean length of auto over saturated")
-    for n, p, size in [(400, 30, 0.15), (60, 20, 0.45), (100, 200, 0.4)]:
-        lengths = run(Linear(n=n, p=p, signals=4, size=size), method, 300).summary().mean_length
+    for n, p, size in [(400, 30, 0.15), (60, 20, 0.45), (40, 10, 0.6), (100, 200, 0.4)]:
+        lengths = run(Linear(n=n, p=p, signals=4, size=size), method, 2000).summary().mean_length
         print_row(f"{n} × {p}", ratio := lengths["auto"] / lengths["saturated"])
         expect(f"length at {n} × {p}", ratio <= 1.05)
 
