@@ -16,7 +16,7 @@ from timing import cpu_time, exit_with_verdict, expect, print_header, print_row
 import selinf
 from selinf.simulation import Linear, workload
 
-DATA_SETS, ROUNDS = 5, 2
+DATA_SETS, ROUNDS = 11, 3
 DESIGNS = {
     "200 × 20": Linear(n=200, p=20, signals=4, size=0.25),
     "S": workload("S"),
@@ -41,7 +41,7 @@ def measure():
             data = design(np.random.default_rng(seed))
             for row, (name, (call, _)) in enumerate(CALLS.items()):
                 if (name, label) != ("full target", "S"):  # Version 0.1 needs n > p there.
-                    times[row, place, seed] = cpu_time(partial(call, data), 2)[0]
+                    times[row, place, seed] = cpu_time(partial(call, data), 3)[0]
     return times.tolist()
 
 

@@ -37,6 +37,10 @@ def _batches(count: int, height: int) -> Iterator[slice]:
     return (slice(start, start + width) for start in range(0, count, width))
 
 
+def _column_products(left: Floats, right: Floats) -> Floats:
+    return np.einsum("ij,ij->j", left, right)
+
+
 class AbsorbedDesign(Design):
     """The weighted residuals of a design's columns on one or two sets of fixed effects.
 
@@ -64,8 +68,8 @@ class AbsorbedDesign(Design):
             first, second, whole[batch] = self._sums(effects.weights, np.arange(p)[batch])
             self._second_effects[:, batch] = effects.second_effects(first, second)
             fitted = effects.first_effects(first, self._second_effects[:, batch])
-            left[batch] = whole[batch] - np.einsum("ij,ij->j", fitted, first)
-            left[batch] -= np.einsum("ij,ij->j", self._second_effects[:, batch], second)
+            left[batch] = whole[batch] - _column_products(fitted, first)
+            left[batch] -= _column_products(self._second_effects[:, batch], second)
         self._cancelled = left <= _CANCELLED * whole
         left[self._cancelled] = self._direct_variances(effects.weights, self._cancelled, False)
         self.determined = left <= _DETERMINED * whole
@@ -133,7 +137,8 @@ class AbsorbedDesign(Design):
 
     def gram(self, weights: Floats, columns: Ints) -> Floats:
         fitted, paired, _ = self._explained(weights, columns)
-        explained = fitted.T @ paired / self.scale[columns] / self.scale[columns, None]
+        explained = sum(C.T @ B for C, B in zip(fitted, paired, strict=True))
+        explained = explained / self.scale[columns] / self.scale[columns, None]
         gram = super().gram(weights, columns) - (explained + explained.T) / 2
         cancelled = np.flatnonzero(self._cancelled[columns])
         for batch in _batches(len(cancelled), len(weights)):
@@ -147,29 +152,31 @@ class AbsorbedDesign(Design):
         left, whole = np.empty(p), np.empty(p)
         for batch in _batches(p, sum(self.effects.sizes)):
             fitted, paired, whole[batch] = self._explained(weights, np.arange(p)[batch])
-            left[batch] = whole[batch] - np.einsum("ij,ij->j", fitted, paired)
+            left[batch] = whole[batch] - sum(map(_column_products, fitted, paired, strict=True))
         found = left / self.scale**2 - (self.products(weights) ** 2 if centred else 0.0)
         cancelled = self._cancelled | (found * self.scale**2 <= _CANCELLED * whole)
         found[cancelled] = self._direct_variances(weights, cancelled, centred)
         return found
 
-    def _explained(self, weights: Floats, columns: Ints) -> tuple[Floats, Floats, Floats]:
+    def _explained(
+        self, weights: Floats, columns: Ints
+    ) -> tuple[list[Floats], list[Floats], Floats]:
         """Return C, B and the diagonal of XᵀWX, where (X − DC)ᵀW(X − DC) is XᵀWX − sym(CᵀB).
 
-        D has the dummies, and C is their coefficients; so B = 2DᵀWX − DᵀWDC.
+        D has the dummies, and C is their coefficients; so B = 2DᵀWX − DᵀWDC. Both come set by set.
         """
         effects, second = self.effects, self._second_effects[:, columns]
         *sums, squares = self._sums(effects.weights, columns)
         first = effects.first_effects(sums[0], second)
         if np.allclose(weights, effects.weights, rtol=1e-14, atol=0):  # Then DᵀWDC is DᵀWX.
-            return np.vstack([first, second]), np.vstack(sums), squares
+            return [first, second], sums, squares
         *sums, squares = self._sums(weights, columns)
         cross = effects.cross_table(weights)
         paired = [
             2 * sums[0] - cross.sum(axis=1)[:, None] * first - cross @ second,
             2 * sums[1] - cross.sum(axis=0)[:, None] * second - cross.T @ first,
         ]
-        return np.vstack([first, second]), np.vstack(paired), squares
+        return [first, second], paired, squares
 
     def _direct_variances(self, weights: Floats, wanted: np.ndarray, centred: bool) -> Floats:
         columns = np.flatnonzero(wanted)

@@ -108,7 +108,7 @@ class FixedEffects:
 
     @cached_property
     def _dense_factor(self) -> Any:
-        return linalg.cho_factor(self._laplacian().toarray(), overwrite_a=True)
+        return linalg.cho_factor(self._laplacian().toarray(order="F"), overwrite_a=True)
 
     def _solve(self, right: Floats) -> Floats:
         if len(self.free) <= _LARGEST_DENSE:
