@@ -16,7 +16,7 @@ from selinf.results.fit import Fit
 from selinf.results.pivot_rows import PivotRows
 from selinf.targets.contrasts import read_contrasts
 from selinf.targets.covariance import LARGER
-from selinf.targets.estimates import Targets
+from selinf.targets.estimates import Targets, shares_in
 
 
 def infer(model: Model, contrasts: Any, tol: float, level: float, seed: list[int]) -> Fit:
@@ -152,7 +152,7 @@ def _own_basis(model: Model, group: Floats) -> Floats:
     fit = model.refit
     fitted = model.fitted_part(group, fit)
     pulls = fit.inverse @ fitted
-    shares = fit.expansion.shares(fit.columns) @ pulls
+    shares = shares_in(fit.expansion, fit.columns, pulls)
     return group @ linalg.eigh(shares.T @ shares, fitted.T @ pulls)[1]
 
 

@@ -33,6 +33,13 @@ def coefficients_of(refit: Refit) -> Estimators:
     return Estimators(refit, refit.columns, refit.coef, refit.inverse)
 
 
+def shares_in(around: Expansion, columns: Ints, pulls: Floats) -> Floats:
+    """Return each row's share in some combinations of scores, which may be far fewer than those."""
+    if isinstance(around, LinearExpansion):
+        return around.shares_along(around.design.shared_columns(columns) @ pulls)
+    return around.shares(columns) @ pulls
+
+
 class Targets(ABC):
     """Estimators with a covariance: all that the layers above know of what is tested.
 
@@ -52,7 +59,7 @@ class Targets(ABC):
     @cached_property
     def shares(self) -> Floats:
         """Each row's part in minus each standardized estimate."""
-        return self.refit.expansion.shares(self.columns) @ self.pulls
+        return shares_in(self.refit.expansion, self.columns, self.pulls)
 
     @cached_property
     def influence(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from selinf._support.arrays import Floats
 from selinf.losses.linear import LinearExpansion, LinearLoss
 from selinf.losses.precision import PrecisionLoss
-from selinf.targets.estimates import Estimators, Targets
+from selinf.targets.estimates import Estimators, Targets, shares_in
 from selinf.targets.refit import Refit
 
 
@@ -22,7 +22,7 @@ class Spread(NamedTuple):
 
 
 def _plain(estimators: Estimators, fit: Refit) -> tuple[Floats, Floats]:
-    parts = fit.expansion.shares(estimators.columns) @ estimators.pulls
+    parts = shares_in(fit.expansion, estimators.columns, estimators.pulls)
     plain = np.sqrt(np.vecdot(parts.T, parts.T))
     parts /= np.maximum(plain, 1e-300)
     return parts, plain
