@@ -43,10 +43,8 @@ def triage(model: Model, weights: Floats, sigma: float | None, *, by_feature: bo
     widened = [row for row in thin if reasons[row] == _TOO_FEW or sides[row]]
     tested = np.ones(len(sides), dtype=bool)
     tested[list(reasons)], tested[widened] = False, True
-    rows, least = (
-        np.flatnonzero(tested | (sides != 0)),
-        _least_errors(model, every, weights, widened),
-    )
+    rows = np.flatnonzero(tested | (sides != 0))
+    least = _least_errors(model, every, weights, widened)
     if reasons or least is not None:
         targets = model.targets(weights[:, rows], sigma, None if least is None else least[rows])
     return Triage(every, rows, targets, reasons, widened, sides)
@@ -79,7 +77,7 @@ def _thin_rows(
         columns = model.data.plain_design.columns(model.columns[weights[:, row] != 0])
         return any(len(np.unique(x)) <= _MOST_VALUES for x in columns.T)
 
-    few = np.flatnonzero(targets.effective_rows() < fewest)
+    few = np.flatnonzero(targets.effective_rows < fewest)
     return list(filter(has_dummy, few.tolist()))
 
 
@@ -99,5 +97,5 @@ def _least_errors(
     errors = count_errors(targets, columns) if counts else targets.std_error
     least = np.zeros(len(targets))
     least[rare] = errors[rare]
-    least[widened] = (errors * (1 + 7 / 6 / np.maximum(targets.effective_rows(), 1.0)))[widened]
+    least[widened] = (errors * (1 + 7 / 6 / np.maximum(targets.effective_rows, 1.0)))[widened]
     return least

@@ -139,7 +139,6 @@ class RowSum(NamedTuple):
 
     def derivatives(self, eta: Floats) -> RowDerivatives:
         first, second = self.family.derivatives(eta, self.y)
-        flat = (
-            type(self.family) is Gaussian
-        )  # Sharing the weights spares a copy, and a Gram matrix.
+        # Sharing the weights spares a copy, and a Gram matrix.
+        flat = type(self.family) is Gaussian
         return RowDerivatives(self.weights * first, self.weights if flat else self.weights * second)

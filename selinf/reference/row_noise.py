@@ -26,7 +26,7 @@ from selinf.reference.pieces import (
 from selinf.samplers.measure import GAUSSIAN, Measure, Region
 from selinf.samplers.region import line_limits
 from selinf.selection.noise import RowNoise, SomeRows
-from selinf.targets.estimates import ModelTargets
+from selinf.targets.estimates import ModelTargets, shares_in
 from selinf.targets.refit import cholesky_or_none
 
 _BLOCK = 2**20  # numbers in a temporary array
@@ -70,7 +70,7 @@ class _Shares:
         return vectors
 
     def target_vectors(self, whole: bool) -> Floats:
-        return self.vectors(self.motion.targets.columns) @ self.motion.targets.pulls
+        return shares_in(self.expansion, self.motion.targets.columns, self.motion.targets.pulls)
 
     def shifts(self, basis: Floats) -> Floats:
         return basis.T @ self.motion.targets.influence

@@ -63,15 +63,13 @@ class Covariance:
         # Unequal errors leave a noisy response with little noise along the largest, and then each
         # line's direction matters however roughly it is known.
         uneven = floor is not None and self._fit.loss.quadratic
-        rough = np.any(spread.freedom < _ENOUGH_FREEDOM)
-        if uneven and rough:
+        few_rows = np.any(spread.freedom < _ENOUGH_FREEDOM)
+        rough = few_rows and not uneven
+        if few_rows and uneven:
             modelled = errors_given(
                 self._row_variances, self._fit, estimators.columns, estimators.pulls
             )
-            spread, rough = (
-                spread._replace(std_error=np.maximum(spread.std_error, modelled)),
-                np.False_,
-            )
+            spread = spread._replace(std_error=np.maximum(spread.std_error, modelled))
         crowded = self._fit.loss.quadratic and len(own) > _MOST_LINES
         if differs and not (rough or crowded):
             return SandwichTargets(noisy, spread, floor)

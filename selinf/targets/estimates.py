@@ -85,8 +85,9 @@ class Targets(ABC):
         scale = self.signs * self.std_error
         return self.correlation() * scale * scale[:, None]
 
+    @cached_property
     def effective_rows(self) -> Floats:
-        """Return the number of rows that each estimate in effect rests on."""
+        """The number of rows that each estimate in effect rests on."""
         if not isinstance(self.refit.expansion, LinearExpansion):
             return np.full(len(self), np.inf)
         parts = (self.refit.expansion.columns(self.columns) @ self.pulls) ** 2

@@ -41,9 +41,10 @@ class NearConstraints:
         self._low = np.append(polytope.lower, np.minimum(low, 0.0)) * self._unit
         self._high = np.append(polytope.upper, np.maximum(high, 0.0)) * self._unit
         self._sizes = 1 / self._unit[: len(self._mean)]
+        per_spread = np.where(binding, 1 / spread, 0.0)
         self._rough = np.empty(faces.by_coef.shape, np.float32)
         for rough, row, size in zip(self._rough, faces.by_coef, self._sizes, strict=True):
-            rough[:] = row * size * np.where(binding, 1 / spread, 0.0)
+            rough[:] = row * size * per_spread
         self._recent = threading.local()
         self.usual = int(np.count_nonzero(self._slack(0.0) < REACH))  # how many a chain keeps
 

@@ -111,9 +111,8 @@ def shift_at(
             secant = (previous_gap - gap) / (shift - previous)
             rate = secant if secant > 0.01 * rate else 0.01 * rate
         if rate == secant and abs(gap * previous_gap) <= 1e-8:
-            return min(
-                max(shift + gap / rate, low), high
-            )  # A secant's error is about that product.
+            # A secant's error is about that product.
+            return min(max(shift + gap / rate, low), high)
         previous, previous_gap = shift, gap
         shift += gap / rate
         if high - low < math.inf and (not low < shift < high or attempt % 8 == 7):
